@@ -1,0 +1,1 @@
+"""The layout of streams and packets. No signal processing happens here."""

@@ -1,0 +1,1 @@
+"""The universal and tracking modes."""
