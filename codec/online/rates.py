@@ -1,0 +1,45 @@
+"""Learning rates for exponential weights, whatever an expert is.
+
+`log_experts` is ln N for N experts. A rate of 0 gives every expert the same weight.
+"""
+
+import math
+
+from zerodelay.jit import inline, kernel
+
+
+@kernel
+def horizon_rate(log_experts: float, horizon: float, loss_range: float) -> float:
+    """Hedge's rate for n rounds of losses that span B: regret <= B sqrt(n ln N / 2). Python may call it."""
+    return math.sqrt(8 * log_experts / horizon) / loss_range
+
+
+@inline
+def anytime_rate(log_experts: float, now: int, loss_range: float) -> float:
+    """Hedge's rate in round `now`, from 1, with no end in sight: regret <= B sqrt(n ln N) at every n."""
+    return 2 * math.sqrt(log_experts / now) / loss_range
+
+
+@inline
+def adaptive_rate(log_experts: float, gap: float) -> float:
+    """AdaHedge's rate: regret <= 2 gap. While the gap is 0 the experts are tied, and so is the rate."""
+    return log_experts / gap if gap > 0 else 0.0
+
+
+@inline
+def mix_loss(log_weight_before: float, log_weight_after: float, rate: float) -> float:
+    """A round's mix loss, from ln of the total weight before and after it, both at this rate > 0."""
+    return (log_weight_before - log_weight_after) / rate
+
+
+@inline
+def widen_gap(gap: float, expected: float, mix: float, rate: float, switch_price: float) -> float:
+    """AdaHedge's gap after a round with this expected loss and mix loss.
+
+    While the gap is 0, `mix` is the round's least loss. Plain AdaHedge has a `switch_price` of 0.
+    With a price for each change of expert, the gap starts at that price and losses must be >= 0.
+    """
+    gap += max(0.0, expected - mix)
+    if switch_price > 0:
+        gap -= switch_price * math.expm1(-rate * mix)
+    return gap
