@@ -1,0 +1,185 @@
+"""The shape that all learners share.
+
+A learner is always ready for its next round: its probabilities are set and its draw is made.
+Each has one kernel, which plays any number of rounds, so `update` and `run` agree bit for bit.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any, Generic, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from zerodelay.errors import InputError
+from zerodelay.generator import random_bits
+from zerodelay.jit import inline
+from zerodelay.online import checks
+from zerodelay.online.checks import Floats, Integers
+from zerodelay.online.options import Choice, Options
+from zerodelay.online.pushing import Records
+
+ENDLESS = 2**62
+
+STATE = np.dtype(
+    [
+        ("seed", "u8"),
+        ("rounds", "i8"),
+        ("horizon", "i8"),
+        ("low", "f8"),  # the range of one loss
+        ("high", "f8"),
+        ("loss", "f8"),  # these three are sums over the rounds
+        ("expected_loss", "f8"),
+        ("best_loss", "f8"),
+        ("rate", "f8"),
+        ("log_weight", "f8"),  # of all paths, at that rate
+        ("gap", "f8"),  # AdaHedge's
+    ],
+    align=True,
+)
+
+
+class Run(NamedTuple):
+    """What happened in each round."""
+
+    choices: Integers
+    """The expert, arm or yes/no prediction; for routes, a row of edges padded with -1."""
+    losses: Floats
+    """The loss of that choice."""
+    expected_losses: Floats
+    """The loss averaged over the draw."""
+
+
+class Learner(ABC, Generic[Choice]):
+    """Probabilities over some options, and a draw from them."""
+
+    def __init__(
+        self, options: Options[Choice], horizon: int | None, loss_range: tuple[float, float], seed: int
+    ) -> None:
+        self._options, self._nodes, self._edges = options, options.nodes, options.edges
+        self._log_count = math.log(options.count)
+        self._horizon = ENDLESS if horizon is None else checks.integer("horizon", horizon, 1, ENDLESS)
+        self._low, self._high = low, high = checks.interval("loss_range", loss_range)
+        self._state = np.zeros(1, STATE)
+        self._state["seed"] = checks.integer("seed", seed, 0, 2**64 - 1)
+        self._state[["horizon", "low", "high"]] = self._horizon, low, high
+        # The links that pad a short route lose 0, which may lie outside the range.
+        self._link_range = (min(low, 0.0), max(high, 0.0)) if options.links.max() > 1 else (low, high)
+        self._span = options.depth * (self._link_range[1] - self._link_range[0])
+        self._path = np.zeros(options.depth, np.int64)
+
+    @property
+    def probabilities(self) -> Floats:
+        """For each expert, arm or edge, the probability that this round's draw uses it."""
+        probabilities = np.zeros(self._options.size)
+        probabilities[self._edges["number"]] = self._edges["probability"]
+        return probabilities
+
+    def draw(self) -> Choice:
+        """This round's choice. It depends only on the seed and the past, so asking twice changes nothing."""
+        return self._options.name(self._path)
+
+    @property
+    def rounds(self) -> int:
+        """The number of rounds played."""
+        return int(self._state["rounds"][0])
+
+    @property
+    def loss(self) -> float:
+        """The total loss of the choices made."""
+        return float(self._state["loss"][0])
+
+    @property
+    @abstractmethod
+    def regret_bound(self) -> float:
+        """The most regret that any losses can cause: by the horizon if there is one, or else by now."""
+
+
+class LossLearner(Learner[Choice]):
+    """A learner that is told losses."""
+
+    @abstractmethod
+    def _play(self, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
+        """Call the kernel. It returns False, with nothing changed, unless it `admits` the losses."""
+
+    def _begin(self) -> None:
+        """Get ready for the first round, by playing none."""
+        self._unread = np.empty((1, self._options.depth), np.int64), np.empty((1, 2))
+        self._play(np.empty((0, self._options.size)), *self._unread)
+
+    def update(self, losses: ArrayLike) -> None:
+        """End the round, with one loss for each expert or edge."""
+        row = checks.floats("losses", losses)
+        if row.shape != (self._options.size,):
+            raise InputError(f"losses must have shape ({self._options.size},), not {row.shape}")
+        if not self._play(row[None], *self._unread):
+            self._refuse(row)
+
+    def run(self, losses: ArrayLike) -> Run:
+        """Play a round for each row of losses, in one compiled call. A bandit reads only what it chose."""
+        matrix = checks.floats("losses", losses)
+        if matrix.shape[1:] != (self._options.size,):
+            raise InputError(f"losses must have shape (rounds, {self._options.size}), not {matrix.shape}")
+        paths, outcomes = np.empty((len(matrix), self._options.depth), np.int64), np.empty((len(matrix), 2))
+        if not self._play(matrix, paths, outcomes):
+            self._refuse(matrix)
+        return Run(self._options.name_all(paths), *outcomes.T)
+
+    def _refuse(self, losses: Floats) -> NoReturn:
+        checks.within("losses", losses, self._low, self._high)
+        raise InputError(f"this would pass the horizon of {self._horizon} rounds: {self.rounds} are played")
+
+
+class SeesAll(Learner[Choice]):
+    """A learner that sees every loss, and so knows what it expected to lose."""
+
+    @property
+    def expected_loss(self) -> float:
+        """The total loss, averaged over the draws."""
+        return float(self._state["expected_loss"][0])
+
+
+class KnowsRegret(SeesAll[Choice]):
+    """A learner that competes with the best fixed choice."""
+
+    @property
+    def best_loss(self) -> float:
+        """The total loss of the best expert or route in hindsight."""
+        return float(self._state["best_loss"][0])
+
+    @property
+    def regret(self) -> float:
+        """The expected loss less the best loss."""
+        return self.expected_loss - self.best_loss
+
+
+@inline
+def admits(state: Any, losses: Floats) -> bool:
+    """Whether the losses are in range and within the horizon. In Python this costs more than a round."""
+    inside = bool(len(losses) <= state.horizon - state.rounds)
+    for loss in losses.flat:
+        inside &= (loss >= state.low) & (loss <= state.high)
+    return inside
+
+
+@inline
+def round_seed(state: Any) -> np.uint64:
+    return random_bits(state.seed, state.rounds)
+
+
+@inline
+def settle(
+    state: Any, edges: Records, path: Integers, losses: Floats, played: Integers, outcome: Floats
+) -> None:
+    """Count a round. `played` gets the path, and `outcome` its loss and the expected loss."""
+    loss = expected = 0.0
+    for step, position in enumerate(path):
+        played[step] = position
+        if position >= 0:
+            loss += losses[edges[position].number]
+    for edge in edges:
+        expected += edge.probability * losses[edge.number]
+    outcome[0], outcome[1] = loss, expected
+    state.loss += loss
+    state.expected_loss += expected
+    state.rounds += 1
