@@ -1,1 +1,68 @@
-"""The universal and tracking modes."""
+"""The universal and tracking modes: near the best quantizer in hindsight, for any sequence.
+
+The default code is `link` (the decoder), `sender` (the encoder), and `learner` or `tracker`.
+Any of the options `horizon`, `block`, `grid` and `switches` selects `textbook` instead.
+"""
+
+from numbers import Integral
+from typing import Any
+
+from zerodelay.bitstream.config import Config
+from zerodelay.bitstream.universal_model import MAX_BLOCK, MAX_GRID, Model, pack_model, unpack_model
+from zerodelay.coder import Decoding
+from zerodelay.errors import InputError
+from zerodelay.universal import link, sender, textbook
+from zerodelay.universal.choice import Dice
+from zerodelay.universal.design import DEFAULT_HORIZON, Design, design
+
+
+def textbook_design(config: Config, **options: Any) -> Design | None:
+    """The textbook code that the options ask for, if they ask for one."""
+    limits = {"horizon": (1, 2**48), "block": (2, MAX_BLOCK), "grid": (config.levels + 1, MAX_GRID)}
+    if config.mode == "tracking":
+        limits["switches"] = (0, 2**32)
+    given = {name: value for name, value in options.items() if value is not None and name != "value_range"}
+    for name, value in given.items():
+        if name not in limits:
+            raise InputError(f"the {config.mode} mode has no option {name}")
+        least, most = limits[name]
+        if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+            raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+        given[name] = int(value)
+    if not given:
+        return None
+    horizon, switches = (
+        given.get("horizon", DEFAULT_HORIZON),
+        given.get("switches", int("switches" in limits)),
+    )
+    return design(config.levels, horizon, given.get("grid"), given.get("block"), switches)
+
+
+def plan(config: Config, *, packets: bool = False, value_range: Any = None, **options: Any) -> bytes:
+    """See `zerodelay.coder.Mode`. The state is always small, so packets change nothing."""
+    try:
+        low, high = (
+            (-config.full_scale, config.full_scale) if value_range is None else map(float, value_range)
+        )
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"value_range must be two numbers, (low, high), not {value_range!r}") from None
+    chosen = textbook_design(config, **options)
+    model = Model(low, high, chosen.grid, chosen.block) if chosen else Model(low, high)
+    if fault := model.fault(config.levels):
+        raise InputError(fault)
+    return pack_model(model, config)
+
+
+def encoder(
+    config: Config, position: int = 0, *, packets: bool = False, **options: Any
+) -> sender.Encoder | textbook.Encoder:
+    """See `zerodelay.coder.Mode`."""
+    model, chosen = unpack_model(config), textbook_design(config, **options)
+    dice = Dice(Dice(config.seed, position).seed())
+    return textbook.Encoder(config, model, chosen, dice) if chosen else sender.Encoder(config, model, dice)
+
+
+def decoder(config: Config, position: int = 0, state: bytes = b"") -> Decoding:
+    """See `zerodelay.coder.Mode`. A state has its own clock, so the position is not needed."""
+    model = unpack_model(config)
+    return (textbook if model.grid else link).Decoder(config, model, state)

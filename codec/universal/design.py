@@ -1,0 +1,88 @@
+"""The textbook codes' parameters: their rate, their bound, and the choice that makes it least."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from zerodelay.bitstream.universal_model import MAX_BLOCK, MAX_GRID
+from zerodelay.errors import InputError
+from zerodelay.online.rates import horizon_rate
+from zerodelay.online.switching import log_sequences, switch_rate
+from zerodelay.universal.weights import log_quantizers
+
+LIFESPAN = 31  # up to this many blocks, pruning changes nothing
+DEFAULT_HORIZON = 2**20
+
+
+@cache
+def index_length(grid: int, levels: int) -> int:
+    """The fewest base-M digits that hold every quantizer's rank."""
+    quantizers = math.comb(grid, levels)
+    length = int(math.log(quantizers, levels))
+    while levels**length < quantizers:
+        length += 1
+    return length
+
+
+class Design(NamedTuple):
+    """A textbook code for samples in a range of 1."""
+
+    levels: int
+    horizon: int
+    grid: int
+    block: int
+    switches: int
+
+    def _blocks(self, samples: int) -> int:
+        return -(-samples // self.block)
+
+    @property
+    def share(self) -> float:
+        """Fixed share's alpha."""
+        return switch_rate(self.switches, self._blocks(self.horizon))
+
+    def _log_comparators(self, blocks: int) -> float:
+        log_experts = log_quantizers(self.grid, self.levels)
+        return log_sequences(log_experts, self.switches, blocks, LIFESPAN) if self.switches else log_experts
+
+    @property
+    def rate(self) -> float:
+        """Hedge's eta."""
+        log_comparators = self._log_comparators(self._blocks(self.horizon))
+        return horizon_rate(log_comparators, self.horizon / self.block, float(self.block))
+
+    def allowance(self, samples: int) -> float:
+        """A bound on the redundancy times the length. At the horizon it is the published one."""
+        blocks, planned = self._blocks(samples), self._blocks(self.horizon)
+        overtime = max(0, blocks - planned) * -math.log1p(-self.share)
+        learning = (self._log_comparators(max(blocks, planned)) + overtime) / self.rate
+        learning += self.rate * samples * self.block / 8
+        indices = index_length(self.grid, self.levels) * blocks / 4
+        return learning + indices + self.switches * self.block / 2 + samples / (4 * self.grid**2)
+
+
+def _ladder(low: int, high: int, rungs: int) -> list[int]:
+    return sorted(set(np.geomspace(low, high, rungs).round().astype(int).tolist())) if low <= high else []
+
+
+@cache
+def design(levels: int, horizon: int, grid: int | None, block: int | None, switches: int) -> Design:
+    """The code with the least bound among those that have the given numbers."""
+    # Pruned fixed share needs alpha <= 1/2, and so more than two blocks for each switch.
+    longest = min((horizon - 1) // (2 * switches), MAX_BLOCK) if switches else MAX_BLOCK
+    candidates = []
+    for points in [grid] if grid else _ladder(levels + 1, MAX_GRID, 40):
+        shortest = index_length(points, levels) + 1
+        lengths = [block] if block else _ladder(shortest, min(longest, max(shortest, horizon)), 80)
+        candidates += [
+            Design(levels, horizon, points, n, switches) for n in lengths if shortest <= n <= longest
+        ]
+    if candidates:
+        return min(candidates, key=lambda candidate: candidate.allowance(horizon))
+    if block and block <= (length := index_length(grid or levels + 1, levels)):
+        raise InputError(f"block must be longer than a quantizer's index, which takes {length} symbols")
+    raise InputError(
+        f"{switches} switches need more than {2 * switches} blocks: raise horizon or lower switches"
+    )
