@@ -75,7 +75,7 @@ class Exp3P(_Bandit[int]):
         seed: int = 0,
     ) -> None:
         super().__init__(Experts(n_arms, "n_arms"), checks.integer("horizon", horizon, 1), loss_range, seed)
-        arms, rounds = self._options.count, self._horizon
+        arms, rounds = self._options.size, self._horizon
         surprise = math.log(arms / checks.fraction("delta", delta))
         bonus = math.sqrt(surprise / (rounds * arms))
         explore = 4 * arms * bonus / (3 + bonus)

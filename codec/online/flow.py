@@ -152,7 +152,8 @@ def _search(
     """
     starts, heads, edges = graph
     distances, arrivals = np.empty(len(starts) - 1), np.empty((len(starts) - 1, 2), np.int64)
-    pairs, stops, found, heap, searched = [0][:0], [0][:0], [0][:0], [(0.0, 0)], -1
+    pairs, stops, found = [0][:0], [0][:0], [0][:0]  # Empty lists whose type Numba can tell.
+    heap, searched = [(0.0, 0)], -1
     for pair in due:
         source, sink = terminals[pair]
         if source != searched:  # Pairs with one source continue one search.
@@ -172,8 +173,7 @@ def _search(
             while node != source:
                 found.append(arrivals[node, 1])
                 node = arrivals[node, 0]
-            for step in range((len(found) - first) // 2):
-                found[first + step], found[-1 - step] = found[-1 - step], found[first + step]
+            found[first:] = found[first:][::-1]
             pairs.append(pair)
             stops.append(len(found))
     return pairs, stops, found

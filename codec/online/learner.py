@@ -4,7 +4,6 @@ A learner is always ready for its next round: its probabilities are set and its 
 Each has one kernel, which plays any number of rounds, so `update` and `run` agree bit for bit.
 """
 
-import math
 from abc import ABC, abstractmethod
 from typing import Any, Generic, NamedTuple, NoReturn
 
@@ -57,7 +56,7 @@ class Learner(ABC, Generic[Choice]):
         self, options: Options[Choice], horizon: int | None, loss_range: tuple[float, float], seed: int
     ) -> None:
         self._options, self._nodes, self._edges = options, options.nodes, options.edges
-        self._log_count = math.log(options.count)
+        self._log_count = options.log_count
         self._horizon = ENDLESS if horizon is None else checks.integer("horizon", horizon, 1, ENDLESS)
         self._low, self._high = low, high = checks.interval("loss_range", loss_range)
         self._state = np.zeros(1, STATE)

@@ -62,7 +62,7 @@ class _Voter(KnowsRegret[int]):
         """The most mistakes, on average if randomized, that can go with the best expert's so far."""
         keep, randomized = self._rule
         if keep == 0:
-            halvings = self._options.count.bit_length() - 1
+            halvings = self._options.size.bit_length() - 1
             return self.best_loss * (halvings + 1) + halvings
         per_mistake = 1 - keep if randomized else -math.log((1 + keep) / 2)
         return (self._log_count - self.best_loss * math.log(keep)) / per_mistake

@@ -1,5 +1,6 @@
 """What a learner chooses among: the paths of a DAG. N experts are N parallel edges."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -30,10 +31,12 @@ class Route(NamedTuple):
 class Options(ABC, Generic[Choice]):
     """A DAG in the kernels' layout, with every edge on some path."""
 
-    def __init__(self, size: int, count: int, numbers: Integers, ends: Integers, depths: Integers) -> None:
+    def __init__(
+        self, size: int, log_count: float, numbers: Integers, ends: Integers, depths: Integers
+    ) -> None:
         """`ends` holds each edge's tail and head, and `depths` the most edges that lead to each node."""
         self.size = size  # of a round's losses
-        self.count = count  # of the paths
+        self.log_count = log_count  # ln of the number of paths
         self.depth = int(depths[-1])
         tails, heads = ends.T
         # With each edge seen as a chain of this many links, every path has `depth` links.
@@ -55,7 +58,7 @@ class Options(ABC, Generic[Choice]):
 class Experts(Options[int]):
     def __init__(self, n_experts: int, name: str = "n_experts") -> None:
         count = checks.integer(name, n_experts, 1, MOST_EXPERTS)
-        super().__init__(count, count, np.arange(count), np.tile([0, 1], (count, 1)), np.arange(2))
+        super().__init__(count, math.log(count), np.arange(count), np.tile([0, 1], (count, 1)), np.arange(2))
 
     def name(self, path: Integers) -> int:
         return path.item()
@@ -77,16 +80,17 @@ class Routes(Options[Route]):
         if source == sink:
             raise InputError(f"the source and the sink are the same node, {source!r}")
 
-        onward = {sink: 1}  # the number of paths from a node to the sink
+        onward = {sink: 0.0}  # ln of the number of paths to the sink, from the nodes that have one
         for node in reversed(order):
-            onward.setdefault(node, sum(onward[head] for _, head in leaving[node]))
-        if not onward[source]:
+            if counts := [onward[head] for _, head in leaving[node] if head in onward]:
+                onward[node] = float(np.logaddexp.reduce(counts))
+        if source not in onward:
             raise InputError(f"there is no route from {source!r} to {sink!r}")
 
         depths, numbers = {source: 0}, []
         for node in order:
             for number, head in leaving[node]:
-                if node in depths and onward[head]:
+                if node in depths and head in onward:
                     depths[head] = max(depths.get(head, 0), depths[node] + 1)
                     numbers.append(number)
         places = {node: place for place, node in enumerate(filter(depths.__contains__, order))}

@@ -96,10 +96,10 @@ class Packing:
                 " use a larger eps or the default method"
             )
         rate = horizon_rate(math.log(self.rows), float(rounds), width)
-        weights, loads, amounts = np.full(self.rows, 1 / self.rows), np.zeros(self.rows), np.zeros(0)
+        weights, amounts = np.full(self.rows, 1 / self.rows), np.zeros(0)
         while rounds:
             amounts, listed = self._widen(amounts), self.listed
-            rounds -= _hedge(self.columns, guess, rate, rounds, weights, loads, amounts)
+            rounds -= _hedge(self.columns, guess, rate, rounds, weights, amounts)
             if rounds:
                 unlisted = self.discover(weights, 1 / guess)
                 if self.listed == listed:
@@ -139,13 +139,6 @@ def _price(columns: Columns, column: int, weights: Floats) -> float:
 
 
 @inline
-def _load(columns: Columns, column: int, amount: float, loads: Floats) -> None:
-    starts, rows, values = columns
-    for entry in range(starts[column], starts[column + 1]):
-        loads[rows[entry]] += amount * values[entry]
-
-
-@inline
 def _cheapest(columns: Columns, weights: Floats) -> tuple[float, int]:
     least, cheapest = math.inf, 0
     for column in range(len(columns[0]) - 1):
@@ -180,34 +173,30 @@ def _buy(columns: Columns, first: int, limit: float, eps: float, weights: Floats
 
 
 @kernel
-def _hedge(
-    columns: Columns, guess: float, rate: float, rounds: int, weights: Floats, loads: Floats, amounts: Floats
-) -> int:
+def _hedge(columns: Columns, guess: float, rate: float, rounds: int, weights: Floats, amounts: Floats) -> int:
     """Put all of `guess` on the cheapest column each round, while one is cheap enough. Count those rounds."""
+    starts, rows, values = columns
     for played in range(rounds):
         price, column = _cheapest(columns, weights)
         if price > 1 / guess:
             return played
         amounts[column] += guess
-        _load(columns, column, guess, loads)
-        peak = total = 0.0
-        for load in loads:
-            peak = max(peak, load)
-        for row, load in enumerate(loads):
-            weights[row] = max(math.exp(rate * (load - peak)), LEAST_WEIGHT)
-            total += weights[row]
-        for row in range(len(weights)):
-            weights[row] /= total
+        for entry in range(starts[column], starts[column + 1]):
+            weights[rows[entry]] *= math.exp(rate * guess * values[entry])
+        shrink = 1 / weights.sum()
+        for row, weight in enumerate(weights):
+            weights[row] = max(weight * shrink, LEAST_WEIGHT)
     return rounds
 
 
 @kernel
 def _fit(columns: Columns, amounts: Floats, loads: Floats, x: Floats) -> None:
     """Make the amounts feasible: divide each by the load of its fullest row."""
-    starts, rows, _ = columns
+    starts, rows, values = columns
     for column, amount in enumerate(amounts):
         if amount > 0:
-            _load(columns, column, amount, loads)
+            for entry in range(starts[column], starts[column + 1]):
+                loads[rows[entry]] += amount * values[entry]
     for column, amount in enumerate(amounts):
         x[column] = fullest = 0.0
         if amount > 0:

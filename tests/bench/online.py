@@ -185,10 +185,10 @@ def programs():
 
 
 def endurance():
-    """1e7 rounds, in which the leader by a million changes. Regret is against the best fixed choice."""
-    rounds, edges = 10**7, ["sa", "at", "at", "st"]
+    """1e7 rounds, in which the early leader is overtaken. Regret is against the best fixed choice."""
+    rounds, edges = 10**7, oracles.FORK
     routes = oracles.list_routes(edges)
-    early, late = (1.0 * (RNG.random((10**6, 4)) < p) for p in ([0, 0, 0.5, 1], [0.3, 0.9, 0.9, 0.1]))
+    early, late = (1.0 * (RNG.random((10**6, 4)) < p) for p in ([0, 0, 0.5, 1], [1, 0.9, 0.9, 0.1]))
     pieces = [early] * 3 + [late] * 7
     totals = sum(piece.sum(axis=0) for piece in pieces)
     voters = [online.Halving(4), online.WeightedMajority(4), online.RandomizedWeightedMajority(4)]
@@ -204,18 +204,15 @@ def endurance():
 
 
 def failures():
-    """1,000 seeds of 40,000 rounds at delta = 0.05, in which a decoy leads for the first fifth."""
-    edges = ["sa", "at", "at", "st"]
+    """1,000 seeds at delta = 0.05."""
     for make, routes in [
         (partial(online.Exp3P, 3), np.eye(3)),
-        (partial(online.BanditRouter, edges, "s", "t"), oracles.list_routes(edges)),
+        (partial(online.BanditRouter, oracles.FORK, "s", "t"), oracles.list_routes(oracles.FORK)),
     ]:
-        losses = np.repeat(1.0 - routes[[-1, 0]], [8000, 32_000], axis=0)
-        best, bound = (routes @ losses.sum(axis=0)).min(), make(40_000).regret_bound
-        regrets = np.array([make(40_000, seed=seed).run(losses).losses.sum() - best for seed in range(1000)])
+        regrets, guessing = oracles.bandit_regrets(make, routes, seeds=1000)
         print(
-            f"{make.func.__name__:13} {(regrets > bound).sum()} failures;"
-            f" the worst regret is {regrets.max() / bound:.2f} of the bound"
+            f"{make.func.__name__:13} {(regrets > 1).sum()} failures;"
+            f" the worst regret is {regrets.max():.2f} of the bound, and guessing has {guessing:.2f}"
         )
 
 

@@ -13,6 +13,7 @@ from zerodelay.quantizer_graph import Graph, Histogram
 
 # Routes of 1 to 4 edges, a parallel edge, a dead end, and an edge that the source cannot reach.
 TANGLE = ["sa", "sb", "ab", "ac", "bc", "bt", "ct", "st", "ab", "ax", "yb"]
+FORK = ["sa", "at", "at", "st"]
 
 
 def list_routes(edges, source="s", sink="t"):
@@ -47,6 +48,14 @@ def hit_favourites(learner):
     """An adversary's losses: 1 for the likelier half of the experts or edges."""
     ranks = learner.probabilities.argsort().argsort()
     return 1.0 * (ranks >= len(ranks) // 2)
+
+
+def bandit_regrets(make, routes, seeds):
+    """Over 40,000 noisy rounds, the regret of each seed and that of guessing, as parts of the bound."""
+    losses = np.random.default_rng(0).random((40_000, routes.shape[1])) < np.where(routes[0], 0.1, 0.7)
+    totals, bound = routes @ losses.sum(axis=0), make(40_000).regret_bound
+    lost = np.array([make(40_000, seed=seed).run(losses).losses.sum() for seed in range(seeds)])
+    return (lost - totals.min()) / bound, (totals.mean() - totals.min()) / bound
 
 
 def hedge(losses, rates):

@@ -1,17 +1,16 @@
 """The bandits against their formulas on listed paths, and their failure rates."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
 from online import oracles
-from online.oracles import TANGLE
+from online.oracles import FORK, TANGLE
 from scipy.special import softmax
 
 from zerodelay import InputError
 from zerodelay.online import BanditRouter, Exp3P
-
-FORK = ["sa", "at", "at", "st"]
 
 
 @pytest.mark.parametrize(("low", "high"), [(0, 1), (20, 70)])
@@ -46,21 +45,12 @@ def test_router_is_the_textbook_one_on_the_padded_graph():
 
 @pytest.mark.parametrize(
     ("make", "routes"),
-    [
-        (lambda seed: Exp3P(3, 40_000, seed=seed), np.eye(3)),
-        (lambda seed: BanditRouter(FORK, "s", "t", 40_000, seed=seed), oracles.list_routes(FORK)),
-    ],
+    [(partial(Exp3P, 3), np.eye(3)), (partial(BanditRouter, FORK, "s", "t"), oracles.list_routes(FORK))],
 )
 def test_failures_are_within_delta(make, routes):
-    losses = np.tile(1.0 - routes[0], (40_000, 1))
-    losses[:8000] = 1 - routes[-1]  # A decoy leads at first.
-    totals, failures = losses.sum(axis=0) @ routes.T, 0
-    for seed in range(100):
-        learner = make(seed)
-        learner.run(losses)
-        failures += learner.loss - totals.min() > learner.regret_bound
-    assert failures <= 5
-    assert totals.mean() - totals.min() > learner.regret_bound, "guessing must not meet the bound"
+    regrets, guessing = oracles.bandit_regrets(make, routes, seeds=100)
+    assert (regrets > 1).mean() <= 0.05
+    assert guessing > 1
 
 
 def test_an_adversary_that_hits_the_last_draw():
