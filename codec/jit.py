@@ -18,16 +18,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=True)
     with suppress(RuntimeError):  # Nowhere is writable: compile on every run.
         compiled._cache = _Cache(function)
     return cast(Function, compiled)
 
 
-def inline(function: Function) -> Function:
-    """Compile a step that only kernels call. It may not allocate, so it counts no references."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+def helper(function: Function, *, forceinline: bool = False) -> Function:
+    """Compile a function that only kernels call. It may not allocate, so it counts no references."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": forceinline, "_nrt": False}
     return cast(Function, numba.njit(function, error_model="numpy", **options))
+
+
+def inline(function: Function) -> Function:
+    """Compile a helper into each of its callers."""
+    return helper(function, forceinline=True)
 
 
 # Numba watches only a kernel's own file, but its callees and constants live in others.

@@ -20,12 +20,11 @@ from numpy.typing import NDArray
 
 from zerodelay.generator import random_uniform
 from zerodelay.jit import inline, kernel
-from zerodelay.vector import LANES, Vector, at_least, load, sqrt, store, where_below
+from zerodelay.vector import LANE_NUMBERS, LANES, Vector, at_least, load, sqrt, store, where_below
 
 IMPOSSIBLE = -1e300
 """The log weight of a node from which no path leads on."""
 
-LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
 
 class Graph(NamedTuple):

@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 from zerodelay.jit import Function
 
 LANES = 16
+LANE_NUMBERS = np.arange(LANES, dtype=np.float64)
 
 Scalar = float | np.floating[Any]
 Floats = NDArray[np.floating[Any]]
@@ -30,6 +31,7 @@ class Vector(Protocol):
 
     def __add__(self, other: "Vector | Scalar") -> "Vector": ...
     def __sub__(self, other: "Vector | Scalar") -> "Vector": ...
+    def __rsub__(self, other: Scalar) -> "Vector": ...
     def __mul__(self, other: "Vector | Scalar") -> "Vector": ...
     def __truediv__(self, other: "Vector | Scalar") -> "Vector": ...
     def __abs__(self) -> "Vector": ...
@@ -218,6 +220,17 @@ def _store(_: Any, array: Any, start: Any, v: Any) -> Any:
 
     return types.void(array, types.intp, _VectorType(array.dtype)), emit
 
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _with_lane(_: Any, v: Any, lane: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.insert_element(args[0], args[2], args[1])
+
+    return v(v, types.intp, v.dtype), emit
+
+
+with_lane: Callable[[Vector, int, Scalar], Vector] = _with_lane
+"""`with_lane(v, lane, value)`: the vector with one lane replaced."""
 
 load: Callable[[Floats, int], Vector] = _load
 """`load(array, start)`: 16 elements of a contiguous array, counted as if it were flat."""

@@ -1,0 +1,54 @@
+"""What a channel gains from the one before it, when the two are nearly copies.
+
+The neighbour's decoded sample is then the best prediction, and the error that remains is mostly
+the neighbour's quantization noise. So coding that error refines the neighbour as well.
+"""
+
+import math
+
+from zerodelay.audio import tape as tapes
+from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, larger, record
+from zerodelay.jit import helper, inline
+
+COUPLING = record(
+    gain="f4",  # from the neighbour's samples to this channel's
+    power="f4",  # of the neighbour's samples
+    agreement="f4",  # of the copy's correction with the error it should remove
+    spread="f4",  # of that correction
+)
+
+GAIN_RATE, TRUST_RATE, MAX_GAIN = F32(1 / 512), F32(5 / 1024), F32(16)
+TINY = F32(2.0**-20)
+VARIANCE = F32(2)  # of an error whose mean size is 1, with room for doubt
+
+
+@inline
+def trust(coupling: Record) -> F32:
+    """How far the prediction moves toward the neighbour's copy. Squared, so that chance counts little."""
+    share = clamp(coupling.agreement / (coupling.spread + TINY), ZERO, ONE)
+    return share * share
+
+
+@inline
+def adapt(coupling: Record, neighbour: F32, sample: F32, correction: F32, error: F32, scale: F32) -> None:
+    """`correction` is the copy less the prediction, and `error` the sample less the prediction."""
+    coupling.power += (neighbour * neighbour + scale * scale * TINY - coupling.power) * GAIN_RATE
+    move = (sample - coupling.gain * neighbour) * (neighbour * GAIN_RATE / coupling.power)
+    coupling.gain = clamp(coupling.gain + move, -MAX_GAIN, MAX_GAIN)
+    share = correction / (correction * correction + error * error + scale * scale)
+    coupling.agreement += (share * error + TINY * TINY - coupling.agreement) * TRUST_RATE
+    coupling.spread += (share * correction + TINY * TINY - coupling.spread) * TRUST_RATE
+
+
+@inline
+def refinement(leak: F32, noise: F32, error: F32, scale: F32) -> F32:
+    """The best guess at the neighbour's quantization error, which entered this one's times `leak`."""
+    return error * (leak * noise / larger(leak * leak * noise, VARIANCE * scale * scale))
+
+
+@helper
+def carry(coupling: Record, tape: Record, scale: float, fineness: float) -> None:
+    power = coupling.power = tapes.positive(tape, coupling.power, F32(scale * scale), 1)
+    coupling.gain = tapes.multiple(tape, coupling.gain, fineness * min(scale / math.sqrt(float(power)), 1.0), 1.0)
+    coupling.spread = tapes.positive(tape, coupling.spread, ONE, 2)
+    coupling.agreement = tapes.multiple(tape, coupling.agreement, coupling.spread / 16, coupling.spread / 4)

@@ -1,0 +1,159 @@
+"""Learns the quantizer from the symbols alone, so that both ends draw the same one and none is sent.
+
+The candidates' code points lie on a grid that is even where the prior's best quantizer is. After a
+block, each symbol's count is spread over its cell in proportion to the histogram so far. The next
+quantizer is then drawn by exponential weights, from a band of the graph around the histogram's
+high-rate optimum.
+"""
+
+import math
+
+import numpy as np
+
+from zerodelay.audio import tape as tapes
+from zerodelay.audio.quantizer import KNOTS, MAX_LEVELS, describe
+from zerodelay.audio.records import ONE, Record, record
+from zerodelay.bitstream.audio_model import AudioModel
+from zerodelay.generator import random_bits
+from zerodelay.jit import helper
+from zerodelay.quantizer_graph import Graph, Histogram, draw_path, push_weights
+from zerodelay.vector import LANES
+
+MAX_POINTS = 8 * MAX_LEVELS
+MAX_BINS = 2 * (MAX_POINTS + LANES) + 1
+
+LEARNER = record(
+    onward=("f8", (MAX_LEVELS, LANES)),
+    grid=("f8", (MAX_POINTS + LANES,)),
+    centres=("f8", (MAX_BINS,)),  # of the half-cells
+    prior=("f8", (MAX_BINS,)),
+    counts=("f8", (MAX_BINS,)),
+    sums=("f8", (MAX_BINS,)),
+    knots=("f8", (KNOTS,)),  # scratch
+    first=("i8", (MAX_LEVELS,)),
+    path=("i8", (MAX_LEVELS,)),
+    points="i8",
+    block="i8",
+    seed="u8",
+    rate="f8",
+    prior_share="f8",
+    overload="f8",
+    jump="f8",
+    lean="f8",
+    usual_outermost="f8",
+)
+
+MEMORY = 2  # blocks
+SMOOTHING = 1 / 8
+
+
+def prepare(learner: Record, model: AudioModel, levels: int, seed: int) -> None:
+    points = 32 * max(2, -(-levels // 4))
+
+    def expand(u: np.typing.ArrayLike) -> np.typing.NDArray[np.float64]:
+        return np.asarray(np.multiply(model.spread, u) / np.sqrt(1 - (1 - model.tail) * np.square(u)))
+
+    centres = (2 * np.arange(2 * points) + 1) / (2 * points) - 1
+    falloff = 1 - (1 - model.tail) * np.square(centres)
+    prior = falloff * falloff * falloff  # Student's t, with 8 degrees of freedom
+    learner["grid"][:points] = expand((2 * np.arange(points) + 1) / points - 1)
+    learner["centres"][: 2 * points] = expand(centres)
+    learner["prior"][: 2 * points] = prior / np.cumsum(prior)[-1]
+    learner["points"], learner["block"], learner["seed"] = points, 1 << model.block, seed
+    # Draws then lose about 0.3% to the best quantizer, whatever M is.
+    learner["rate"] = 256 * levels**3 / (model.spread * model.spread)
+    learner["prior_share"], learner["overload"], learner["jump"] = model.prior, model.overload, model.jump
+    learner["lean"], learner["usual_outermost"] = model.lean, expand(1 - 1 / levels)
+
+
+@helper
+def _density(learner: Record, quantizer: Record, knot: int) -> float:
+    return float(learner.prior_share + (1 - learner.prior_share) * quantizer.shape[knot])
+
+
+@helper
+def _accumulate(learner: Record, quantizer: Record) -> None:
+    """The histogram's prefix sums, as the graph wants them."""
+    span, count, moment = 2 * learner.points // KNOTS, 0.0, 0.0
+    for knot in range(KNOTS):
+        density = _density(learner, quantizer, knot)
+        for at in range(knot * span, (knot + 1) * span):
+            mass = learner.prior[at] * density
+            count, moment = count + mass, moment + mass * learner.centres[at]
+            learner.counts[at + 1], learner.sums[at + 1] = count, moment
+
+
+@helper
+def absorb(learner: Record, quantizer: Record) -> None:
+    """Move the counts since the last draw into the histogram."""
+    seen = 0
+    for symbol in range(quantizer.count):
+        seen += quantizer.counts[symbol]
+    if not seen:
+        return
+    _accumulate(learner, quantizer)
+    bins, start, observed = 2 * learner.points, 0, learner.knots
+    span = bins // KNOTS
+    observed[:] = 0
+    for symbol in range(quantizer.count):
+        stop = start
+        while stop < bins and learner.centres[stop] < quantizer.thresholds[symbol]:
+            stop += 1
+        gain = quantizer.counts[symbol] / (seen * span * (learner.counts[stop] - learner.counts[start]))
+        for at in range(start, stop):
+            observed[at // span] += gain
+        quantizer.counts[symbol], start = 0, stop
+    for knot in range(KNOTS):
+        observed[knot] *= _density(learner, quantizer, knot)
+    rate = seen / (seen + MEMORY * learner.block)
+    for knot in range(KNOTS):
+        around = observed[max(knot - 1, 0)] + observed[min(knot + 1, KNOTS - 1)]
+        smoothed = observed[knot] + (around - 2 * observed[knot]) * SMOOTHING + 2.0**-20
+        quantizer.shape[knot] += (smoothed - quantizer.shape[knot]) * rate
+
+
+@helper
+def _place_bands(learner: Record, quantizer: Record) -> None:
+    """Centre the bands on the quantiles of the density's cube root (more exactly, its power 21/64)."""
+    total = 0.0
+    for knot in range(KNOTS):
+        density, root = _density(learner, quantizer, knot), 1.0
+        for _ in range(3):
+            root = math.sqrt(math.sqrt(density * root))
+        learner.knots[knot], total = root, total + root
+    knot, passed, previous = 0, 0.0, -1
+    for level in range(quantizer.count):
+        quantile = total * (level + 0.5) / quantizer.count
+        while passed + learner.knots[knot] < quantile:
+            passed, knot = passed + learner.knots[knot], knot + 1
+        centre = (knot + (quantile - passed) / learner.knots[knot]) * learner.points / KNOTS
+        first = max(int(centre + 0.5) - LANES // 2, previous + 1)
+        previous = learner.first[level] = min(first, learner.points - quantizer.count + level)
+
+
+@helper
+def draw(learner: Record, quantizer: Record, position: int, channel: int) -> None:
+    """Draw the quantizer for a channel from frame `position` on."""
+    _accumulate(learner, quantizer)
+    _place_bands(learner, quantizer)
+    graph = Graph(learner.grid[:], learner.points, learner.first[: quantizer.count], LANES)
+    seen, rate = Histogram(learner.counts[:], learner.sums[:]), learner.rate / learner.counts[2 * learner.points]
+    frozen = learner.prior_share == 1
+    seed = random_bits(random_bits(learner.seed, 0 if frozen else position), channel)
+    push_weights(graph, seen, rate, learner.onward[:])
+    draw_path(graph, seen, rate, learner.onward[:], seed, learner.path[:])
+    for symbol in range(quantizer.count):
+        quantizer.levels[symbol] = learner.grid[learner.path[symbol]] + learner.lean
+    describe(quantizer, learner.overload, learner.jump, learner.usual_outermost)
+
+
+@helper
+def carry(quantizer: Record, tape: Record, detail: int) -> None:
+    """A coarse restart point holds one value for each four knots."""
+    group, previous = (1 if detail > 3 else 4), ONE
+    for start in range(0, KNOTS, group):
+        mean = 0.0
+        for knot in range(start, start + group):
+            mean += quantizer.shape[knot] / group
+        previous = tapes.positive(tape, np.float32(mean), previous, 2)
+        quantizer.shape[start : start + group] = min(max(float(previous), 2.0**-20), 2.0**20)

@@ -1,0 +1,50 @@
+"""The M-level quantizer in force, and what the other stages need to know of each symbol."""
+
+from zerodelay.audio.records import F32, Record, floats, record
+from zerodelay.jit import helper, inline
+from zerodelay.vector import LANES, count_below, load
+
+MAX_LEVELS = 256
+KNOTS = 64
+
+QUANTIZER = record(
+    coarse=floats(LANES),  # every sixteenth threshold
+    thresholds=floats(MAX_LEVELS),
+    levels=floats(MAX_LEVELS),
+    sizes=floats(MAX_LEVELS),  # what the scale learns from each symbol
+    jumps=floats(MAX_LEVELS),
+    noises=floats(MAX_LEVELS),  # the variance within each cell
+    counts=("i4", (MAX_LEVELS,)),  # since the last draw
+    shape=("f8", (KNOTS,)),  # the learner's histogram, as a ratio to its prior
+    count="i8",
+)
+
+FAR = F32(2.0**100)
+# Whatever was learned, the scale must fall on the innermost symbols and rise on the outermost.
+MAX_INNER_SIZE, MIN_OUTER_SIZE = 0.75, 1.25
+
+
+@inline
+def nearest(quantizer: Record, value: F32) -> int:
+    start = LANES * count_below(load(quantizer.coarse, 0), value) if quantizer.count > LANES else 0
+    return start + count_below(load(quantizer.thresholds, start), value)
+
+
+@helper
+def describe(quantizer: Record, overload: float, jump: float, usual_outermost: float) -> None:
+    """Fill the tables from `levels`. An outermost level that was learned close in is no overload."""
+    levels, last = quantizer.levels, quantizer.count - 1
+    for symbol in range(last + 1):
+        level = float(levels[symbol])
+        below, above = float(levels[max(symbol - 1, 0)]), float(levels[min(symbol + 1, last)])
+        quantizer.thresholds[symbol] = (level + above) / 2 if symbol < last else FAR
+        if symbol % LANES == LANES - 1:
+            quantizer.coarse[symbol // LANES] = quantizer.thresholds[symbol]
+        size, rise, width = abs(level), 0.0, (above - below) / 2
+        if symbol == last or (symbol == 0 and last > 1):
+            rise = jump * max(0.0, min(3 * size / usual_outermost - 1.5, 1.0))
+            size, width = max(size * overload, MIN_OUTER_SIZE), width * 4
+        elif below * above <= 0:
+            size = min(size, MAX_INNER_SIZE)
+        quantizer.sizes[symbol], quantizer.jumps[symbol] = size, rise
+        quantizer.noises[symbol] = width * width / 12

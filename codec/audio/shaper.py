@@ -1,0 +1,60 @@
+"""Noise shaping. The encoder feeds its past errors back, which no decoder needs to know.
+
+The noise's spectrum is made to follow a power of the signal's, times a fixed tilt. Both add in the
+cepstrum, from which the minimum-phase filter follows by a short recursion.
+"""
+
+import math
+
+from zerodelay.audio.records import F32, Record, clamp, floats, record
+from zerodelay.jit import helper, inline
+from zerodelay.vector import LANES, load, shift_in, store, total
+
+SHAPER = record(
+    errors=floats(LANES),
+    response=floats(LANES),
+    tilt=("f8", (LANES,)),  # n times the cepstrum, for n from 1
+    follow=("f8", (LANES,)),  # the share of the signal's cepstrum
+    predictor=("f8", (LANES,)),  # scratch
+    cepstrum=("f8", (LANES,)),  # scratch
+    most="f8",  # the filter's greatest power gain
+    feedback="f4",
+    on="?",
+)
+
+INTERVAL = 128
+MAX_ERROR = F32(0.75)  # of the scale: an overload's error is not fed back whole
+
+
+@inline
+def hear(shaper: Record, error: F32, scale: F32) -> None:
+    errors = shift_in(load(shaper.errors, 0), clamp(error, -MAX_ERROR * scale, MAX_ERROR * scale))
+    store(shaper.errors, 0, errors)
+    shaper.feedback = total(errors * load(shaper.response, 0))
+
+
+@helper
+def design(shaper: Record, lattice: Record) -> None:
+    predictor, cepstrum, response = shaper.predictor, shaper.cepstrum, shaper.response
+    for order in range(LANES):
+        reflection = predictor[order] = lattice.reflection[order]
+        for low in range((order + 1) // 2):
+            high = order - 1 - low
+            predictor[low], predictor[high] = (
+                predictor[low] - reflection * predictor[high],
+                predictor[high] - reflection * predictor[low],
+            )
+    for n in range(LANES):
+        term = (n + 1) * predictor[n]
+        for k in range(n):
+            term += cepstrum[k] * predictor[n - 1 - k]
+        cepstrum[n] = term
+    power = 0.0
+    for n in range(LANES):
+        term = cepstrum[n] = cepstrum[n] * shaper.follow[n] + shaper.tilt[n]
+        for k in range(n):
+            term += cepstrum[k] * response[n - 1 - k]
+        response[n] = term / (n + 1) if abs(term) > 2.0**-20 else 0.0
+        power += response[n] * response[n]
+    if power > shaper.most:
+        store(response, 0, load(response, 0) * math.sqrt(shaper.most / power))
