@@ -36,7 +36,7 @@ class AudioModel(NamedTuple):
     jump_decay: float
     spread: float  # the slope of the quantizers' grid at 0
     tail: float  # the smaller, the further the grid reaches
-    lean: float  # how far the levels move toward the last error's sign; 0 for not at all
+    lean: float  # how far two levels are moved off centre: even ones would say nothing of the scale
     prior: float  # the prior's share of the histogram
 
     def to_bytes(self) -> bytes:

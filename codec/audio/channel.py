@@ -24,6 +24,7 @@ CHANNEL = record(
     cross=taps.FILTER,
     pitch=pitch.PITCH,
     offset="f8",  # a running mean. The stages see the signal less this, which a float32 can hold.
+    seed="u8",
     tosses="i8",
     prediction="f4",
     sample="f4",
@@ -78,7 +79,7 @@ def _adapt_corrections(channel: Record, before: Record, error: F32, heard: F32, 
     mix = channel.blend
     alone = channel.residual - (blend.trusted(mix, CROSS) + mix.trust[NEIGHBOUR] * heard)
     if channel.quick.stages:
-        lattice.adapt(channel.quick, channel.sample, calm, channel.haste)
+        lattice.adapt(channel.quick, channel.sample, calm, ONE, channel.haste)
     if channel.long.taps:
         mix.corrections[LONG] = taps.adapt(channel.long, blend.miss(mix, LONG, error), alone, calm)
     if channel.short.taps:
@@ -101,7 +102,7 @@ def step(channel: Record, before: Record, encoding: bool, wanted: float, symbol:
 
     Returns the symbol, the decoded sample, and a refinement of the channel `before` this one.
     """
-    tables, mix, calm = channel.quantizer, channel.blend, channel.scale.calm
+    tables, mix, calm, boost = channel.quantizer, channel.blend, channel.scale.calm, channel.scale.boost
     prediction = own = channel.prediction
     heard = toward_copy = trust = refinement = target = ZERO
     coupled = channel.coupled and before.active
@@ -111,7 +112,7 @@ def step(channel: Record, before: Record, encoding: bool, wanted: float, symbol:
         toward_copy = channel.coupling.gain * before.sample - own
         prediction = own + trust * toward_copy
 
-    size = calm * channel.scale.boost
+    size = calm * boost
     signed_size = size * channel.direction
     if encoding:
         target = F32(wanted - channel.offset) + channel.shaper.feedback - prediction
@@ -121,7 +122,7 @@ def step(channel: Record, before: Record, encoding: bool, wanted: float, symbol:
     sample = clamp(prediction + error, -channel.limit, channel.limit)
 
     residual = sample - channel.lattice.prediction
-    base = channel.prediction = lattice.adapt(channel.lattice, sample, calm, channel.haste)
+    base = channel.prediction = lattice.adapt(channel.lattice, sample, calm, boost, channel.haste)
     if encoding and channel.shaper.on:
         shaper.hear(channel.shaper, error - target, size)
     _adapt_scale(channel, index, sample)
@@ -140,9 +141,9 @@ def step(channel: Record, before: Record, encoding: bool, wanted: float, symbol:
     decoded = channel.offset + sample
     channel.offset += np.float64(sample * larger(channel.haste, OFFSET_RATE))
     channel.haste = larger(channel.haste * HASTE_DECAY, LAST_HASTE)
-    if tables.count == 2:
+    if tables.count == 2:  # mirrored at random, so that no predictor can cancel the lean
         channel.tosses += 1
-        channel.direction = -ONE if random_uniform(np.uint64(0), channel.tosses) < 0.5 else ONE
+        channel.direction = -ONE if random_uniform(channel.seed, channel.tosses) < 0.5 else ONE
     tables.counts[index] += 1
     gate.listen(channel.gate, symbol)
     return symbol, decoded, refinement

@@ -40,7 +40,7 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     channel["quantizer"]["count"], channel["quantizer"]["shape"] = config.levels, 1
     channel["quantizer"]["thresholds"] = channel["quantizer"]["coarse"] = quantizer.FAR
     channel["blended"] = any((model.quick_stages, model.long_taps, model.short_taps, cross_taps, model.coupled))
-    channel["limit"] = limit
+    channel["limit"], channel["seed"] = limit, config.seed
 
 
 class AudioDecoder:

@@ -43,9 +43,11 @@ def wake(lattice: Record, scale: F32) -> None:
 
 
 @inline
-def adapt(lattice: Record, sample: F32, scale: F32, haste: F32) -> F32:
+def adapt(lattice: Record, sample: F32, scale: F32, boost: F32, haste: F32) -> F32:
     """Learn from a sample, weighted by 1 / scale, and predict the next."""
     weight = ONE / scale
+    # In an overload a few samples outweigh all others, and undamped they would make it ring.
+    noise = scale * lattice.damping * (boost * boost * boost)
     old_sum, new_sum, newest = ZERO, ZERO, sample
     for at in range(0, lattice.stages, LANES):
         partial, backward = load(lattice.partial, at), load(lattice.backward, at)
@@ -53,7 +55,7 @@ def adapt(lattice: Record, sample: F32, scale: F32, haste: F32) -> F32:
         delayed = backward - load(lattice.reflection, at) * forward
         keep = at_most(load(lattice.keep, at), ONE - haste * HASTE_SHARE)
         correlation = load(lattice.correlation, at) * keep + forward * (backward * (weight + weight))
-        energy = load(lattice.energy, at) * keep + scale * lattice.damping + backward * backward * weight
+        energy = load(lattice.energy, at) * keep + noise + backward * backward * weight
         energy = energy + forward * forward * weight
         # Coefficients lag a sample, which costs nothing and keeps the division off the critical path.
         reflection, backward = load(lattice.correlation, at) / load(lattice.energy, at), shift_in(delayed, newest)

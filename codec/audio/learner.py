@@ -63,7 +63,7 @@ def prepare(learner: Record, model: AudioModel, levels: int, seed: int) -> None:
     # Draws then lose about 0.3% to the best quantizer, whatever M is.
     learner["rate"] = 256 * levels**3 / (model.spread * model.spread)
     learner["prior_share"], learner["overload"], learner["jump"] = model.prior, model.overload, model.jump
-    learner["lean"], learner["usual_outermost"] = model.lean, expand(1 - 1 / levels)
+    learner["lean"], learner["usual_outermost"] = model.lean * (levels == 2), expand(1 - 1 / levels)
 
 
 @helper
