@@ -17,6 +17,7 @@ from construct import (
     Int8ul,
     Int16ul,
     Int32ul,
+    OneOf,
     Struct,
     Terminated,
     this,
@@ -28,7 +29,7 @@ from zerodelay.errors import StreamError
 MAX_GRID = 4096
 MAX_BLOCK = 2**32 - 1
 MAX_VALUE = 2.0**40
-MAX_PATIENCE = 2**14
+MAX_PERIOD = 2**14
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ _LINK = Struct(
     "last" / Int8ul,
     "run" / Int16ul,
     "patience" / Int16ul,
-    Check(lambda link: link.last < link._params.levels and 1 <= link.patience <= MAX_PATIENCE),
+    "period" / OneOf(Int16ul, [2**power for power in range(4, 15)]),
+    Check(lambda link: link.last < link._params.levels and 1 <= link.patience <= MAX_PERIOD),
     "centre" / If(this.scouting, Float64l),
     "scale" / If(this.scouting, Float64l),
     Check(

@@ -65,4 +65,4 @@ def encoder(
 def decoder(config: Config, position: int = 0, state: bytes = b"") -> Decoding:
     """See `zerodelay.coder.Mode`. A state has its own clock, so the position is not needed."""
     model = unpack_model(config)
-    return (textbook if model.grid else link).Decoder(config, model, state)
+    return (textbook.Decoder if model.grid else link.Decoder)(config, model, state)

@@ -11,6 +11,9 @@ from zerodelay.jit import kernel
 from zerodelay.online.rates import adaptive_rate, mix_loss, widen_gap
 from zerodelay.online.switching import share_mass, slots_needed
 
+# AdaHedge's bound holds at any multiple of its rate. At 1, a single jump blunts it for good.
+BOLDNESS = 256
+
 
 @kernel
 def _random(seed: np.uint64, counter: int) -> tuple[np.uint64, float]:
@@ -64,7 +67,7 @@ def _weigh(totals: Samples, rate: float, shares: Samples) -> float:
 
 @kernel
 def _adahedge(totals: Samples, shares: Samples, losses: Samples, gap: float) -> tuple[float, float]:
-    log_experts, expected, least, leader = math.log(len(totals)), 0.0, np.inf, np.inf
+    log_experts, expected, least, leader = BOLDNESS * math.log(len(totals)), 0.0, np.inf, np.inf
     for expert, loss in enumerate(losses):
         expected, least = expected + shares[expert] * loss, min(least, loss)
     rate = adaptive_rate(log_experts, gap)

@@ -1,5 +1,8 @@
 """A quantizer laid out for finding the nearest code point with two vector comparisons."""
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +12,10 @@ from zerodelay.vector import LANES, count_below, load
 
 # A codebook is one array: every 16th threshold, all the thresholds, and the code points.
 THRESHOLDS, POINTS, SIZE = LANES, LANES + 256, LANES + 512
+
+
+signed = cast(Callable[[Any], int], np.int64)
+"""A symbol as an integer. In a kernel, `int` would leave it unsigned."""
 
 
 def codebook(points: Samples) -> Samples:

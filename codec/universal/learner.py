@@ -10,8 +10,10 @@ import numpy as np
 from zerodelay.coder import Samples
 from zerodelay.universal.choice import AdaHedge, Dice, rate_for
 from zerodelay.universal.codebook import codebook, squared_error
-from zerodelay.universal.summary import BAND, Batch, Grid, Summary
-from zerodelay.universal.weights import Weights, log_quantizers
+from zerodelay.universal.summary import Batch, Grid, Summary
+from zerodelay.universal.weights import Path, Weights, log_quantizers
+
+BOLDNESS = 4  # times AdaHedge's rate: its bound holds at any multiple
 
 
 class Setting(NamedTuple):
@@ -27,9 +29,18 @@ class Setting(NamedTuple):
 class Quantizer:
     """Code points at whole multiples of a spacing, which is what a message can spell."""
 
-    multiples: np.ndarray[tuple[int, ...], np.dtype[np.int64]]
+    multiples: Path
     spacing: float
+    distortion: float  # about what it loses on a sample
     setting: Setting
+
+    def rounded(self, spacing: float) -> "Quantizer":
+        """The same with a shorter message, at the power of two below `spacing` if that is coarser."""
+        if spacing < 2 * self.spacing:
+            return self
+        spacing = 2.0 ** math.floor(math.log2(spacing))
+        multiples = np.rint(self.multiples * (self.spacing / spacing)).astype(np.int64)
+        return Quantizer(multiples, spacing, self.distortion, self.setting)
 
     @cached_property
     def book(self) -> Samples:
@@ -58,21 +69,25 @@ class GridHedge:
             self._excess += suffered - (ended - self._potential)
         # The last two terms keep the rate finite, and rounding errors out of the weights.
         self._gap = max(self._gap, self._excess, summary.width**2 / 16, summary.squares * 2.0**-36)
-        self._grid, self._rate = grid, rate_for(log_quantizers(grid.graph.points, self._levels), self._gap)
+        self._grid, self._rate = (
+            grid,
+            rate_for(BOLDNESS * log_quantizers(grid.graph.points, self._levels), self._gap),
+        )
         weights, self._potential = self._weigh(summary, grid)
         self._regridding += max(0.0, ended - self._potential)
         return grid.points[weights.draw(dice.seed())]
 
     def _weigh(self, summary: Summary, grid: Grid) -> tuple[Weights, float]:
         """The weights, and the soft minimum of the losses, which is within the gap of the least."""
-        weights = Weights(grid.graph, summary.seen_on(grid), self._rate)
+        seen, squares = summary.seen_on(grid)
+        weights = Weights(grid.graph, seen, self._rate)
         log_mean = weights.log_total - log_quantizers(grid.graph.points, self._levels)
-        return weights, summary.squares - log_mean / self._rate
+        return weights, squares - log_mean / self._rate
 
     @property
     def distortion(self) -> float:
         """Nearly the least loss on this grid, from below."""
-        return max(0.0, self._potential - self._gap)
+        return max(0.0, self._potential - self._gap / BOLDNESS)
 
     @property
     def allowance(self) -> float:
@@ -90,42 +105,48 @@ class Learner:
         self._setting, self._dice, self._growth = setting, dice, growth
         self.summary = Summary(batch, setting.finest, 4096 if setting.levels <= 64 else 8192)
         self._even, self._fitted = GridHedge(setting.levels), GridHedge(setting.levels)
-        self._choice, self._chosen, self._losses = AdaHedge(2), 0, np.zeros(2)
+        self._choice, self._chosen = AdaHedge(2), 0
+        self._losses, self._scores = np.zeros((2, 2))
         self.redraw()
 
     @property
     def quantizer(self) -> Quantizer:
         return self._drawn[self._chosen]
 
-    def observe(self, batch: Batch) -> float:
-        """Learn from samples, and return the quantizer's loss on them."""
+    def end_round(self, batch: Batch, alarm: bool, settling: bool) -> float:
+        """Learn from samples, and return the quantizer's loss on them.
+
+        A block ends when its time is up, or while settling if the samples have left the last grids.
+        It outlasts an alarm, whose one sample says too little.
+        """
         self.summary.add(batch)
         losses = [squared_error(quantizer.book, batch.samples) for quantizer in self._drawn]
         self._losses += losses
+        if settling:  # the link is scouting: one overload must not settle the choice for good
+            losses[1] = losses[0]
+        self._scores += losses
         self.wait -= len(batch.samples)
-        return losses[self._chosen]
-
-    def end_round(self, batch: Batch, urgent: bool) -> None:
-        """Redraw if the block is over, or if an alarm finds the samples outside the last grids."""
-        if self.wait <= 0 or (urgent and self._hull != (self.summary.low, self.summary.high)):
+        loss = losses[self._chosen]
+        if not alarm and (self.wait <= 0 or (settling and self._hull != self.hull)):
             self.redraw()
+        return loss
 
     def redraw(self) -> None:
         setting, summary, levels = self._setting, self.summary, self._setting.levels
-        self._choice.update(self._losses, self._losses[self._chosen])
-        grid = summary.even_grid(levels, levels + BAND - 1)
+        self._choice.update(self._scores, self._scores[self._chosen])
+        grid = summary.even_grid(levels)
         self._spacing = float(grid.points[1] - grid.points[0])
         even = self._even.redraw(summary, grid, self._losses[0], self._dice)
-        grid = summary.fitted_grid(levels, max(6 * levels, levels + BAND - 1))
+        grid = summary.fitted_grid(levels)
         fitted = self._fitted.redraw(summary, grid, self._losses[1], self._dice)
-        # Rounding to under half the RMS error adds at most 2% to it, and shortens the message.
-        coarse = max(summary.width, math.sqrt(self._fitted.distortion / summary.count) / 2)
-        spacings = (self._spacing, 2.0 ** math.floor(math.log2(coarse)))
+        distortion = self._fitted.distortion / summary.count
         self._drawn = [
-            Quantizer(np.rint(points / spacing).astype(np.int64), spacing, setting)
-            for points, spacing in zip((even, fitted), spacings, strict=True)
+            Quantizer(np.rint(points / spacing).astype(np.int64), spacing, distortion, setting)
+            for points, spacing in ((even, self._spacing), (fitted, summary.width))
         ]
-        self._chosen, self._losses = self._dice.pick(self._choice.shares), np.zeros(2)
+        self._drawn[1] = self._drawn[1].rounded(math.sqrt(distortion) / 2)  # that adds at most 2%
+        self._chosen = self._dice.pick(self._choice.shares)
+        self._losses, self._scores = np.zeros((2, 2))
         self._hull = summary.low, summary.high
         # Blocks grow more slowly than the stream, or one of them could spoil a share of it.
         age = summary.count

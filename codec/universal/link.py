@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from zerodelay.bitstream import universal_model as layout
 from zerodelay.bitstream.config import Config
-from zerodelay.bitstream.universal_model import MAX_PATIENCE, Model
+from zerodelay.bitstream.universal_model import MAX_PERIOD, Model
 from zerodelay.coder import Samples, Symbols
 from zerodelay.errors import StreamError
 from zerodelay.jit import inline, kernel
+from zerodelay.universal.codebook import signed
 
 SCOUT_PERIOD = 16  # samples between a scout's checks
-MAX_PERIOD = 2**14
 MANY_LEVELS = 16  # from here on, a symbol that carries a bit still says enough to steer the scout
 MAX_ZEROS = 48
 
@@ -28,11 +28,11 @@ Bits = NDArray[np.uint8]
 Record = Any  # an element of a structured array
 
 _REALS = "low high floor octaves centre scale"
-_COUNTS = "levels magnitude clock period scouting receiving last run patience count pending word"
+_COUNTS = "levels magnitude clock period scouting receiving last run patience calm count pending word"
 LINK = np.dtype(
     [(name, "f8") for name in _REALS.split()]
     + [(name, "i8") for name in _COUNTS.split()]
-    + [("numbers", "i8", 258), ("points", "f8", 256)]
+    + [("numbers", "i8", 259), ("points", "f8", 256)]
 )
 
 
@@ -49,12 +49,12 @@ def new_links(config: Config, model: Model) -> NDArray[np.void]:
     return links
 
 
-def spell(points: NDArray[np.int64], stride: int, shift: int) -> Bits:
+def spell(points: NDArray[np.int64], stride: int, shift: int, calm: int) -> Bits:
     """The message for code points at `points * stride * 2**(magnitude - shift)`."""
     bends = np.concatenate((points[:1], np.diff(np.diff(points), prepend=0))).tolist()
-    numbers = [shift, stride - 1, *(2 * bend if bend >= 0 else -2 * bend - 1 for bend in bends)]
+    numbers = [shift, stride - 1, calm, *(2 * bend if bend >= 0 else -2 * bend - 1 for bend in bends)]
     words = (f"{number + 4:0{2 * (number + 4).bit_length() - 3}b}" for number in numbers)
-    return np.frombuffer("".join(words).encode(), np.uint8) & 1
+    return np.frombuffer("".join(words).encode(), np.uint8) & np.uint8(1)
 
 
 @inline
@@ -69,6 +69,15 @@ def scout_level(link: Record, symbol: int) -> float:
     return float(link.centre + link.scale * np.sign(z) * ((1 - (drop - int(drop)) / 2) / (1 << int(drop))))
 
 
+@kernel
+def first_period(clock: int) -> int:
+    """Samples between a new quantizer's checks: the power of two above twice the clock's root."""
+    period = SCOUT_PERIOD
+    while period * period <= 4 * clock and period < MAX_PERIOD:
+        period *= 2
+    return period
+
+
 @inline
 def is_check(link: Record) -> bool:
     """Whether the next symbol, if odd, announces a message."""
@@ -77,11 +86,28 @@ def is_check(link: Record) -> bool:
 
 
 @inline
+def is_outermost(link: Record, symbol: int) -> bool:
+    return bool((symbol == 0) | (symbol == link.levels - 1))
+
+
+@inline
+def swing(link: Record) -> int:
+    """The step between an outermost symbol and its partner, which smooth signals seldom take."""
+    return int(min(3, link.levels - 1))
+
+
+@inline
+def _swings(link: Record, symbol: int) -> bool:
+    ends = is_outermost(link, symbol) | is_outermost(link, link.last)
+    return bool(ends & (abs(symbol - link.last) == swing(link)))
+
+
+@inline
 def is_exit(link: Record, symbol: int) -> bool:
     """Whether this symbol would leave the quantizer for the scout."""
     if link.receiving:
-        return bool(link.levels >= MANY_LEVELS and (symbol == 0 or symbol == link.levels - 1))
-    return bool(link.run >= link.patience and symbol == link.last and not is_check(link))
+        return bool(link.levels >= MANY_LEVELS and is_outermost(link, symbol))
+    return bool(link.run >= link.patience and _swings(link, symbol) and not is_check(link))
 
 
 @inline
@@ -89,17 +115,18 @@ def _adopt(link: Record) -> None:
     step = (link.numbers[1] + 1) * math.ldexp(1.0, link.magnitude - min(link.numbers[0], 64))
     position = gap = 0.0
     for level in range(link.levels):
-        number = link.numbers[level + 2]
+        number = link.numbers[level + 3]
         bend = float((number >> 1) ^ -(number & 1))
         gap = gap + bend if level > 1 else bend
         position += gap
         link.points[level] = min(max(position * step, link.low), link.high)
     link.scouting = link.receiving = link.count = link.run = 0
+    link.period, link.calm = first_period(link.clock), 64 << min(link.numbers[2], 24)
 
 
 @inline
 def _hear(link: Record, bit: int) -> None:
-    """Take one bit of a message: M + 2 numbers in the Exp-Golomb code of order 2."""
+    """Take one bit of a message: M + 3 numbers in the Exp-Golomb code of order 2."""
     if link.word == 0:
         link.word = bit | (link.pending == MAX_ZEROS)
         link.pending += 1 + link.word
@@ -110,7 +137,7 @@ def _hear(link: Record, bit: int) -> None:
         link.numbers[link.count] = link.word - 4
         link.word = 0
         link.count += 1
-        if link.count == link.levels + 2:
+        if link.count == link.levels + 3:
             _adopt(link)
 
 
@@ -120,73 +147,78 @@ def _steer(link: Record, centre: float, scale: float) -> None:
 
 
 @inline
-def _scout(link: Record, value: float) -> None:
+def _scout(link: Record, symbol: int) -> float:
+    if link.receiving and link.levels < 4:  # the bit is all that the symbol says
+        return float(link.centre)
+    value = min(max(scout_level(link, symbol), link.low), link.high)
+    link.run = min(link.run * (symbol == link.last) + 1, 6) * is_outermost(link, symbol)
     offset = value - link.centre
+    # The best of a search over white noise, jumps and smooth sensor signals.
+    overload, growth, reach = (1, 4.0, 2.0) if link.levels > 5 else (2, 2.0, 1.25)
+    if link.levels == 2:
+        overload, growth, reach = 3, 1.5, 0.75
     if link.clock == 0:
         _steer(link, value, abs(offset))
-    elif link.run >= (2 if link.levels > 3 else 3):
-        _steer(link, value, link.scale * (3.0 if link.levels > 3 else 2.0))
-    else:
-        _steer(link, link.centre + offset / 4, link.scale + (1.25 * abs(offset) - link.scale) / 4)
+    elif link.levels >= MANY_LEVELS or not link.receiving:
+        if link.run >= overload:
+            _steer(link, value, link.scale * (growth if link.run < 6 else 2 * growth))
+        else:
+            _steer(link, link.centre + offset / 2, link.scale + (reach * abs(offset) - link.scale) / 4)
+    return float(value)
 
 
 @inline
-def _set_clock(link: Record, clock: int) -> None:
-    link.clock = clock
-    while link.period * link.period <= 4 * clock and link.period < MAX_PERIOD:
-        link.period *= 2
+def _look_up(link: Record, symbol: int) -> float:
+    value = link.points[symbol]
+    if is_exit(link, symbol):
+        link.scouting, link.run = 1, 1
+        _steer(link, value, 2 * (link.points[link.levels - 1] - link.points[0]))
+    elif not link.receiving:
+        # Patience follows the swings that the signal makes by itself, so that few must be avoided.
+        if link.run >= link.patience:
+            link.patience = min(MAX_PERIOD, link.patience + 1 + link.patience // 8)
+        elif link.clock & (link.calm - 1) == 0:
+            link.patience = max(1, link.patience - 1 - link.patience // 8)
+        link.run = min(link.run + 1, MAX_PERIOD) * _swings(link, symbol)
+    return float(value)
 
 
 @inline
 def receive(link: Record, symbol: int) -> float:
     """Take one symbol and return its sample."""
-    check, leaving = is_check(link), not link.scouting and is_exit(link, symbol)
-    if not (link.scouting or link.receiving):
-        if check:
-            link.patience = max(1, link.patience - 1 - link.patience // 16)
-        elif link.run >= link.patience and not leaving:
-            link.patience = min(MAX_PATIENCE, link.patience + 1 + link.patience // 4)
-    outermost = (symbol == 0) | (symbol == link.levels - 1)
-    link.run = min(link.run * (symbol == link.last) + 1, MAX_PATIENCE) * outermost
-    link.last = symbol
-    if link.scouting:
-        value = min(max(scout_level(link, symbol), link.low), link.high)
-        if not link.receiving or link.levels >= MANY_LEVELS:
-            _scout(link, value)
-    else:
-        value = link.points[symbol]
-        if leaving:
-            link.scouting = 1
-            _steer(link, value, link.points[link.levels - 1] - link.points[0])
+    check = is_check(link)
+    value = _scout(link, symbol) if link.scouting else _look_up(link, symbol)
     if link.receiving:
         _hear(link, symbol & 1)
     elif check:
         link.receiving = symbol & 1
-    _set_clock(link, link.clock + 1)
-    return float(value)
+        if link.clock & (4 * link.period - 1) == 0:  # the longer a quantizer lasts, the fewer checks
+            link.period = min(2 * link.period, MAX_PERIOD)
+    link.last = symbol
+    link.clock += 1
+    return value
 
 
 @kernel
 def _decode(links: NDArray[np.void], symbols: Symbols, decoded: Samples) -> None:
     for channel in range(len(links)):
         for frame in range(len(symbols)):
-            decoded[frame, channel] = receive(links[channel], np.int64(symbols[frame, channel]))
+            decoded[frame, channel] = receive(links[channel], signed(symbols[frame, channel]))
 
 
 @kernel
-def _replay(links: NDArray[np.void], channel: int, clock: int, bits: Bits) -> int:
+def _replay(links: NDArray[np.void], channel: int, bits: Bits) -> int:
     """Hear a message, or the start of one. Return how many bits completed it, or -1."""
     link = links[channel]
-    _set_clock(link, clock)
     link.receiving = 1
     for heard in range(len(bits)):
-        _hear(link, np.int64(bits[heard]))
+        _hear(link, signed(bits[heard]))
         if not link.receiving:
             return heard + 1
     return -1
 
 
-_SAVED = ("scouting", "receiving", "last", "run", "patience", "centre", "scale")
+_SAVED = ("scouting", "receiving", "last", "run", "patience", "period", "centre", "scale")
 
 
 def describe(link: Record, current: Bits, incoming: Bits) -> dict[str, Any]:
@@ -205,16 +237,17 @@ class Decoder:
         if state:
             fields = layout.parse(layout.DEFAULT_STATE, state, config)
             for channel, saved in enumerate(fields.links):
-                self._restore(channel, fields.clock, saved)
+                self._restore(channel, saved)
+            self._links["clock"] = fields.clock
         self.decode(np.empty((0, config.channels), np.uint8), np.empty((0, config.channels)))
-        _replay(self._links[:1].copy(), 0, 0, np.empty(0, np.uint8))  # a restart will not wait to compile
+        _replay(self._links[:1].copy(), 0, np.empty(0, np.uint8))  # a restart will not wait to compile
 
-    def _restore(self, channel: int, clock: int, saved: Any) -> None:
-        nothing = {"length": 0, "bits": b""}
+    def _restore(self, channel: int, saved: Any) -> None:
+        nothing: dict[str, Any] = {"length": 0, "bits": b""}
         for message, whole in ((saved.current, True), (saved.incoming or nothing, False)):
             if message:
                 bits = np.unpackbits(np.frombuffer(message["bits"], np.uint8), count=message["length"])
-                if _replay(self._links, channel, clock, bits) != (len(bits) if whole else -1):
+                if _replay(self._links, channel, bits) != (len(bits) if whole else -1):
                     raise StreamError("a restart state holds a malformed quantizer")
         for name in _SAVED:
             if saved[name] is not None:

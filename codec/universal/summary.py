@@ -9,16 +9,22 @@ from numpy.typing import NDArray
 from zerodelay.coder import Samples
 from zerodelay.jit import kernel
 from zerodelay.quantizer_graph import Graph, Histogram
-from zerodelay.universal.weights import Path, graph_on
+from zerodelay.universal.weights import Path, graph_on, half_cells
 
 BAND = 64  # the grid points among which one level of a fitted grid may move
+
+# A fitted grid imagines a few samples beyond the extremes, which buys headroom while data is scarce.
+REACHES = np.array([1 / 4, 1 / 12, 1 / 36])  # as shares of the range seen
+GHOSTS = np.array([0.2, 0.8, 3.2])  # how many at each
 
 
 class Grid(NamedTuple):
     """Candidate code points, and the half-cells that the graph sums the samples in."""
 
     graph: Graph
-    edges: Samples  # where the half-cells meet, without the two ends: a point, a threshold, a point...
+    edges: Samples  # see `half_cells`
+
+    guarded: bool  # its outermost points hold imagined samples
 
     @property
     def points(self) -> Samples:
@@ -57,6 +63,25 @@ def _sum_below(bins: Samples, ends: NDArray[np.int64], seen: Histogram) -> None:
         seen.counts[edge + 1], seen.sums[edge + 1] = count, total
 
 
+@kernel
+def _imagine(graph: Graph, seen: Histogram) -> float:
+    squares = 0.0
+    for depth, ghosts in enumerate(GHOSTS):
+        for point in (depth, graph.points - 1 - depth):
+            squares += ghosts * graph.grid[point] * graph.grid[point]
+            for edge in range(2 * point + 1, 2 * graph.points + 1):
+                seen.counts[edge] += ghosts
+                seen.sums[edge] += ghosts * graph.grid[point]
+    return squares
+
+
+def companded(values: Samples, counts: Samples, *fractions: Samples) -> list[Samples]:
+    """Quantiles of the cube root of these rising values' density, which the best code points follow."""
+    gaps = np.diff(values)
+    shares = np.concatenate(([0], np.cbrt((counts[:-1] + counts[1:]) * gaps * gaps).cumsum()))
+    return [np.interp(each * shares[-1], shares, values) for each in fractions]
+
+
 class Summary:
     """Counts and sums in bins whose width is a power of two. Bins merge, so nothing is approximated.
 
@@ -84,48 +109,47 @@ class Summary:
             self.width *= 2
         start = round((self.low + self.high) / 2 / self.width) - size // 2
         if self.count:
-            used = np.flatnonzero(self._bins[:, 0])
+            used = np.flatnonzero(self._bins[:, 0] > 0)
             slots = (used + self._start) // round(self.width / before) - start
             self._bins = np.stack([np.bincount(slots, sums, size) for sums in self._bins[used].T], axis=1)
         self._start = start
 
-    def seen_on(self, grid: Grid) -> Histogram:
-        """The samples so far, in a grid's half-cells."""
+    def seen_on(self, grid: Grid) -> tuple[Histogram, float]:
+        """The samples so far in a grid's half-cells, and their sum of squares."""
         seen = Histogram(*np.zeros((2, 2 * len(grid.graph.grid) + 1)))
         _sum_below(self._bins, np.ceil(grid.edges / self.width).astype(np.int64) - self._start, seen)
-        return seen
+        return seen, self.squares + (_imagine(grid.graph, seen) if grid.guarded else 0.0)
 
-    def even_grid(self, levels: int, points: int) -> Grid:
+    def even_grid(self, levels: int) -> Grid:
         """Evenly spaced points that cover the samples, at multiples of their spacing."""
+        points = levels + BAND - 1
         bins = (self.high - self.low) / self.width / (points - 1)
         # Midpoints must be bin edges, unless the bins are the source's own steps.
-        stride = 1 if bins <= 1 and self._is_exact() else 2 * max(1, math.ceil(bins / 2))
+        stride = 1 if bins <= 1 and self.width == self._finest else 2 * max(1, math.ceil(bins / 2))
         first = round((self.low + self.high) / 2 / self.width / stride - (points - 1) / 2)
-        return self._grid((first + np.arange(points)) * stride, levels)
+        return self._grid((first + np.arange(points)) * stride, levels, guarded=False)
 
-    def _is_exact(self) -> bool:
-        return self.width == self._finest
+    def fitted_grid(self, levels: int) -> Grid:
+        """Points that are dense where the best code points are, and a band of them for each level."""
+        used = np.flatnonzero(self._bins[:, 0] > 0)
+        span = int(used[-1] - used[0])
+        if span < levels:
+            return self.even_grid(levels)
+        points = min(max(6 * levels, levels + BAND - 1 - 2 * len(REACHES)), span + 1)
+        ranks, order = np.arange(points), np.arange(levels)
+        ideal, homes = companded(
+            used * 1.0, self._bins[used, 0], ranks / (points - 1), (order + 0.5) / levels
+        )
+        spots = np.maximum.accumulate(np.rint(ideal).astype(np.int64) - ranks)  # at most one to a bin
+        spots = np.minimum(spots, used[-1] - points + 1) + ranks
+        reaches = np.ceil(REACHES * span).astype(np.int64) + np.arange(len(REACHES))[::-1]
+        spots = np.concatenate((used[0] - reaches, spots, used[-1] + reaches[::-1]))
+        first = None
+        if (room := len(spots) - levels - BAND + 1) > 0:
+            lowest = np.maximum.accumulate(spots.searchsorted(homes) - BAND // 2 - order)
+            first = np.minimum(np.maximum(lowest, 0), room) + order
+        return self._grid(spots + self._start, levels, first, guarded=True)
 
-    def fitted_grid(self, levels: int, points: int, band: int = BAND) -> Grid:
-        """Points as dense as the cube root of the samples' density, as the best code points are."""
-        used = np.flatnonzero(self._bins[:, 0])
-        points = min(points, used[-1] - used[0] + 1)
-        if points <= levels:
-            return self.even_grid(levels, levels + 1)
-        counts, gaps = self._bins[used, 0], np.diff(used)
-        shares = np.concatenate(([0], np.cbrt((counts[:-1] + counts[1:]) * gaps * gaps).cumsum()))
-        ranks = np.arange(points)
-        spots = np.interp(ranks * (shares[-1] / (points - 1)), shares, used).round().astype(np.int64)
-        spots = np.minimum(np.maximum.accumulate(spots - ranks), used[-1] - points + 1) + ranks
-        if points - levels < band:
-            return self._grid(spots + self._start, levels)
-        order = np.arange(levels)
-        homes = np.searchsorted(spots, np.interp((order + 0.5) * (shares[-1] / levels), shares, used))
-        slack = np.maximum.accumulate(homes - band // 2 - order).clip(0, points - levels - band + 1)
-        return self._grid(spots + self._start, levels, slack + order, band)
-
-    def _grid(self, spots: Path, levels: int, first: Path | None = None, band: int = 0) -> Grid:
-        edges = np.empty(2 * len(spots) - 1)
-        edges[::2] = points = spots * self.width
-        edges[1::2] = (points[:-1] + points[1:]) / 2
-        return Grid(graph_on(points - self.origin, levels, first, band), edges)
+    def _grid(self, spots: Path, levels: int, first: Path | None = None, *, guarded: bool) -> Grid:
+        points = spots * self.width
+        return Grid(graph_on(points - self.origin, levels, first, BAND), half_cells(points), guarded)

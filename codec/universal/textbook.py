@@ -83,7 +83,7 @@ def _decode(
 ) -> None:
     for channel in range(len(books)):
         for frame in range(len(symbols)):
-            symbol = np.int64(symbols[frame, channel])
+            symbol = codebook.signed(symbols[frame, channel])
             decoded[frame, channel] = _receive(
                 books[channel], digits[channel], middle, offset + frame, symbol
             )

@@ -25,12 +25,12 @@ class Tracker:
         self._rates = RATES[:, None] / (setting.high - setting.low) ** 2
         self._shares, self._choice = FixedShare(len(RATES), LIFESPAN), AdaHedge(len(RATES) + 1)
         self._learners = {0: Learner(setting, batch, dice), 1: self._start(batch)}
+        self._handicap = 0.0
         self.law = self._mixture()
-        self._losses = np.zeros(len(self.law))
         self._drawn = dice.pick(self.law)
 
     def _start(self, batch: Batch) -> Learner:
-        return Learner(self._setting, batch, self._dice, growth=1.0)
+        return Learner(self._setting, batch, self._dice, growth=2.0)
 
     def _mixture(self) -> Samples:
         return np.concatenate((self._choice.shares[:1], self._choice.shares[1:] @ self._shares.masses))
@@ -44,25 +44,27 @@ class Tracker:
         """The likeliest learner's: alarms end rounds, which must not depend on the draw."""
         return self._learners[int(self.law.argmax())].hull
 
-    def observe(self, batch: Batch) -> None:
+    def end_round(self, batch: Batch, alarm: bool, settling: bool) -> float:
+        """Reweigh the learners, start a new one from these samples, and return the drawn one's loss."""
+        losses, shares = np.zeros(len(self.law)), self._shares
         for number, learner in self._learners.items():
-            self._losses[number] += learner.observe(batch)
-
-    def end_round(self, batch: Batch, urgent: bool) -> None:
-        """Reweigh the learners, and start a new one from the round's last batch."""
-        losses, shares = self._losses, self._shares
-        self._choice.update(np.concatenate((losses[:1], shares.masses @ losses[1:])), losses[self._drawn])
-        opened = 1 + shares.update(-self._rates * losses[1:], 1 / (shares.round + 1))
-        kept = [0, *(slot + 1 for slot in shares.live if slot + 1 != opened)]
-        self._learners = {number: self._learners[number] for number in kept}
-        for learner in self._learners.values():
-            learner.end_round(batch, urgent)
-        self._learners[opened] = self._start(batch)
-        law = self._mixture()
-        before = np.concatenate((self.law, np.zeros(len(law) - len(self.law))))
-        self._drawn = self._dice.follow(self._drawn, before, law)
-        self.law, self._losses = law, np.zeros(len(law))
+            losses[number] = learner.end_round(batch, alarm, settling and number == 0)
+        scores, loss = np.concatenate((losses[:1], shares.masses @ losses[1:])), losses[self._drawn]
+        if settling:
+            # Every copy loses heavily after a jump, which would only blunt the choice. But the jump
+            # counts against learner 0: it will waste code points on where the signal was.
+            handicap = self.law[0] * losses[0] / len(batch.samples)
+            scores, loss = np.zeros(len(scores)), losses[0]
+            scores[0], self._handicap = handicap, self._handicap + handicap
+        self._choice.update(scores, scores[0] * (self._drawn == 0) if settling else loss)
+        opened = shares.update(-self._rates * losses[1:], 1 / (shares.round + 1))
+        self._learners[1 + opened] = self._start(Batch.of(batch.samples[-1:]) if alarm else batch)
+        self._learners = {1 + slot: self._learners[1 + slot] for slot in (-1, *shares.live)}
+        before, self.law = self.law, self._mixture()
+        before = np.concatenate((before, np.zeros(len(self.law) - len(before))))
+        self._drawn = self._dice.follow(self._drawn, before, self.law)
+        return float(loss)
 
     def allowance(self) -> float:
         """A bound on the loss of the ended rounds beyond the best fixed quantizer's."""
-        return self._choice.allowance + self._learners[0].allowance()
+        return self._choice.allowance + self._handicap + self._learners[0].allowance()
