@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import construct
 
+from zerodelay.bitstream.config import field_of
 from zerodelay.errors import StreamError
 
 EFFORTS = ("fast", "normal", "best")
@@ -22,6 +23,7 @@ class AudioModel(NamedTuple):
     pitch_lags: int
     block: int  # log2 of the frames between the learner's draws
     detail: int  # how finely a restart point holds the state
+    pooling: int  # log2 of how many of the histogram's knots share a value there
     forgetting: float
     quick_forgetting: float
     taper: float  # how much longer each later stage remembers
@@ -48,7 +50,7 @@ class AudioModel(NamedTuple):
         try:
             fields = _LAYOUT.parse(data)
         except construct.ConstructError as error:
-            raise StreamError(f"the audio model is damaged or out of range ({error.path.split()[-1]})") from None
+            raise StreamError(f"the audio model's {field_of(error)} is missing or out of range") from None
         return cls(*(fields[name] for name in cls._fields))
 
 
@@ -79,7 +81,8 @@ _LAYOUT = construct.Struct(
     "coupled" / _count(0, 1),
     "pitch_lags" / _count(0, 64),
     "block" / _count(8, 16),
-    "detail" / _count(0, 8),
+    "detail" / _count(0, 12),
+    "pooling" / _count(0, 6),
     "forgetting" / _rate(0, 0.125),
     "quick_forgetting" / _rate(0, 0.125),
     "taper" / _rate(0, 1),
@@ -96,5 +99,5 @@ _LAYOUT = construct.Struct(
     "tail" / _rate(2**-8, 1),
     "lean" / _rate(0, 1),
     "prior" / _rate(2**-6, 1),
-    "end" / construct.Terminated,
+    "length" / construct.Terminated,
 )

@@ -1,12 +1,71 @@
 """What both ends must agree on before a symbol means anything."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import BinaryIO
 
+import construct
+
+from zerodelay.errors import StreamError
+
+VERSION = 1
 MODES = ("audio", "universal", "tracking")
 DTYPES = ("int16", "int32", "float32", "float64")
 INTEGER_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
 SUBTYPES = (*INTEGER_BITS, "FLOAT", "DOUBLE")
+LIMITS = {
+    "samplerate": (1, 2**31 - 1),
+    "channels": (1, 64),
+    "levels": (2, 256),
+    "seed": (0, 2**64 - 1),
+    "channel_mask": (0, 2**32 - 1),
+}
 FULL_SCALE = {"int16": 2.0**15, "int32": 2.0**31, "float32": 1.0, "float64": 1.0}
+
+
+class Varint(construct.Construct):  # type: ignore[misc]
+    """LEB128, as construct's VarInt, but given up after ten bytes: a longer one takes quadratic time."""
+
+    def _parse(self, stream: BinaryIO, context: object, path: str) -> int:
+        value = 0
+        for shift in range(0, 70, 7):
+            (byte,) = construct.stream_read(stream, 1, path)
+            value |= (byte & 127) << shift
+            if byte < 128:
+                return value
+        raise construct.IntegerError("a number is too long", path)
+
+    def _build(self, value: int, stream: BinaryIO, context: object, path: str) -> int:
+        stream.write(construct.VarInt.build(value))
+        return value
+
+
+def _limited(name: str) -> construct.Construct:
+    least, most = LIMITS[name]
+    return name / construct.ExprValidator(Varint(), lambda value, _: least <= value <= most)
+
+
+def _choice(bits: int, names: tuple[str, ...]) -> construct.Construct:
+    return construct.Mapping(construct.BitsInteger(bits), {name: code for code, name in enumerate(names)})
+
+
+_LAYOUT = construct.Struct(
+    "version" / construct.Const(VERSION, construct.Byte),
+    "kind"
+    / construct.BitStruct(
+        "mode" / _choice(2, MODES),
+        "dtype" / _choice(2, DTYPES),
+        "subtype" / _choice(3, SUBTYPES),
+        "flat" / construct.Flag,
+    ),
+    *map(_limited, LIMITS),
+    "model" / construct.GreedyBytes,
+)
+
+
+def field_of(error: construct.ConstructError) -> str:
+    """The name of the field at which parsing failed."""
+    return str(error.path).split()[-1]
 
 
 @dataclass(frozen=True)
@@ -29,9 +88,29 @@ class Config:
         """The size of a full-scale sample, in the dtype's units."""
         return FULL_SCALE[self.dtype]
 
-    @property
+    @cached_property
     def step(self) -> float:
         """The distance between the source's values, in the dtype's units, or 0 for floats."""
         if self.dtype.startswith("float"):
             return 0.0
         return max(1.0, self.full_scale * 2.0 ** (1 - INTEGER_BITS.get(self.subtype, 32)))
+
+    def to_bytes(self) -> bytes:
+        return _build(self)
+
+    @staticmethod
+    @lru_cache(maxsize=16)  # Each restart point repeats it.
+    def from_bytes(data: bytes) -> "Config":
+        if data and data[0] != VERSION:
+            raise StreamError(f"format {data[0]} is unknown to this release, which reads format {VERSION}")
+        try:
+            fields = _LAYOUT.parse(data)
+        except construct.ConstructError as error:
+            raise StreamError(f"the configuration's {field_of(error)} is missing or out of range") from None
+        kind = {name: fields.kind[name] for name in ("mode", "dtype", "subtype", "flat")}
+        return Config(**{name: fields[name] for name in LIMITS}, **kind, model=fields.model)
+
+
+@lru_cache(maxsize=16)
+def _build(config: Config) -> bytes:
+    return bytes(_LAYOUT.build({**vars(config), "kind": vars(config)}))

@@ -23,6 +23,12 @@ class Decoding(Protocol):
     def decode(self, symbols: Symbols, decoded: Samples) -> None:
         """Fill `decoded` with finite samples, or raise `StreamError`."""
 
+    def restart(self) -> object:
+        """Do to this end's state what the encoder's `restart` did to its own."""
+
+    def bridge(self, guess: Samples) -> None:
+        """Step over frames whose symbols were lost, given a guess at their samples."""
+
 
 class Encoding(Protocol):
     clipped: int

@@ -26,7 +26,12 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function, *, forceinline: bool = False) -> Function:
     """Compile a function that only kernels call. It may not allocate, so it counts no references."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": forceinline, "_nrt": False}
+    options = {
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+        "forceinline": forceinline,
+        "_nrt": False,
+    }
     return cast(Function, numba.njit(function, error_model="numpy", **options))
 
 

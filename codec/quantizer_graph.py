@@ -26,7 +26,6 @@ IMPOSSIBLE = -1e300
 """The log weight of a node from which no path leads on."""
 
 
-
 class Graph(NamedTuple):
     """The candidates. A band may reach past the grid's end: those nodes are left out."""
 

@@ -1,7 +1,7 @@
 """Learns how far to trust each correction to the main lattice's prediction."""
 
-from zerodelay.audio import tape as tapes
 from zerodelay.audio.records import F32, ONE, Record, clamp, floats, record
+from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, Vector, at_least, at_most, load, store
 
@@ -42,7 +42,7 @@ def adapt(blend: Record, used: Vector, error: F32, scale: F32) -> None:
 
 
 @helper
-def carry(blend: Record, tape: Record, fineness: float) -> None:
+def carry(blend: Record, tape: Tape, fineness: float) -> None:
     for which in range(CORRECTIONS):
-        power = blend.power[which] = tapes.positive(tape, blend.power[which], POWER_FLOOR, 0)
-        blend.trust[which] = tapes.multiple(tape, blend.trust[which], fineness / max(1.0, float(power)), 0.25)
+        power = blend.power[which] = positive(tape, blend.power[which], POWER_FLOOR, 0)
+        blend.trust[which] = multiple(tape, blend.trust[which], fineness / max(1.0, float(power)), 0.25)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from zerodelay.audio import blend, coupling, gate, lattice, pitch, quantizer, scale, shaper, taps
-from zerodelay.audio import tape as tapes
 from zerodelay.audio.blend import CROSS, LONG, LOW_ORDER, NEIGHBOUR, QUICK, SHORT
-from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, larger, record
+from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, larger, record, smaller
+from zerodelay.audio.tape import Tape, multiple, positive, whole
 from zerodelay.generator import random_uniform
 from zerodelay.jit import helper, inline
 from zerodelay.vector import load, with_lane
@@ -32,13 +32,15 @@ CHANNEL = record(
     noise="f4",  # the variance of what quantizing left
     direction="f4",  # -1 when a two-level quantizer is mirrored
     haste="f4",  # the least rate of learning, high just after waking
-    limit="f4",
+    peak="f4",  # a size that the input is known to have reached lately
+    leeway="f4",  # in scales, how much further the prediction may go
     coupled="?",
     blended="?",
     active="?",  # awake at the start of this frame
 )
 
 FIRST_HASTE, HASTE_DECAY, LAST_HASTE, OFFSET_RATE = F32(1 / 4), F32(127 / 128), F32(2.0**-20), F32(2.0**-11)
+PEAK_MARGIN, DOUBT, PEAK_DECAY = F32(2), F32(1 / 2), F32(255 / 256)
 
 
 @helper
@@ -54,6 +56,7 @@ def wake(channel: Record, sample: float) -> None:
     channel.blend.corrections[:] = channel.shaper.errors[:] = channel.shaper.feedback = 0
     channel.offset, channel.haste, channel.direction = sample, FIRST_HASTE, ONE
     channel.prediction = channel.gate.heard = 0
+    channel.peak = size
 
 
 @inline
@@ -85,7 +88,9 @@ def _adapt_corrections(channel: Record, before: Record, error: F32, heard: F32, 
     if channel.short.taps:
         mix.corrections[SHORT] = taps.adapt(channel.short, blend.miss(mix, SHORT, error), alone, calm)
     if channel.cross.taps:
-        mix.corrections[CROSS] = taps.adapt(channel.cross, blend.miss(mix, CROSS, error), before.residual, calm)
+        mix.corrections[CROSS] = taps.adapt(
+            channel.cross, blend.miss(mix, CROSS, error), before.residual, calm
+        )
 
 
 @inline
@@ -97,7 +102,9 @@ def _adapt_scale(channel: Record, symbol: np.uint64, sample: F32) -> None:
 
 
 @inline
-def step(channel: Record, before: Record, encoding: bool, wanted: float, symbol: int) -> tuple[int, float, F32]:
+def step(
+    channel: Record, before: Record, encoding: bool, wanted: float, symbol: int
+) -> tuple[int, float, F32]:
     """Code one sample: `wanted` if `encoding`, else `symbol`.
 
     Returns the symbol, the decoded sample, and a refinement of the channel `before` this one.
@@ -114,12 +121,18 @@ def step(channel: Record, before: Record, encoding: bool, wanted: float, symbol:
 
     size = calm * boost
     signed_size = size * channel.direction
+    reach = smaller(channel.peak * PEAK_MARGIN + size * channel.leeway, channel.scale.ceiling)
+    prediction = clamp(prediction, -reach, reach)
     if encoding:
         target = F32(wanted - channel.offset) + channel.shaper.feedback - prediction
         symbol = _choose(channel, wanted, target * (ONE / signed_size))
     index = np.uint64(symbol)  # spares each look-up a test for a negative index
     error = tables.levels[index] * signed_size
-    sample = clamp(prediction + error, -channel.limit, channel.limit)
+    sample = prediction + error
+    # An error that points outward proves the input to be beyond the prediction. Held near what was
+    # so proven, a predictor that rings cannot run away from a quantizer too coarse to pull it back.
+    proven = abs(prediction) - size * DOUBT if prediction * error > 0 else ZERO
+    channel.peak = larger(proven, larger(channel.peak * PEAK_DECAY, channel.scale.floor))
 
     residual = sample - channel.lattice.prediction
     base = channel.prediction = lattice.adapt(channel.lattice, sample, calm, boost, channel.haste)
@@ -150,15 +163,16 @@ def step(channel: Record, before: Record, encoding: bool, wanted: float, symbol:
 
 
 @helper
-def carry(channel: Record, tape: Record, detail: int) -> None:
+def carry(channel: Record, tape: Tape, detail: int) -> None:
     """Round the channel's state onto a tape, or take it from one."""
     fineness = 1 / (1 << detail)
-    channel.gate.heard = max(0, min(tapes.whole(tape, channel.gate.heard, 0), gate.LULLABY))
+    channel.gate.heard = max(0, min(whole(tape, channel.gate.heard, 0), gate.LULLABY))
     channel.direction, channel.tosses = ONE, 0
-    channel.haste = clamp(tapes.positive(tape, channel.haste, LAST_HASTE, 2), LAST_HASTE, FIRST_HASTE)
+    channel.haste = clamp(positive(tape, channel.haste, LAST_HASTE, 2), LAST_HASTE, FIRST_HASTE)
     scale.carry(channel.scale, tape)
+    channel.peak = positive(tape, channel.peak, channel.scale.calm, 1)
     calm = float(channel.scale.calm)
-    channel.offset = tapes.multiple(tape, channel.offset, calm * fineness, calm)
+    channel.offset = multiple(tape, channel.offset, calm * fineness, calm)
     lattice.carry(channel.lattice, tape, calm, fineness)
     channel.prediction = channel.lattice.prediction
     if channel.blended:

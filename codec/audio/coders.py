@@ -1,13 +1,15 @@
 """The audio mode's encoder and decoder."""
 
+import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from zerodelay.audio import blend, gate, kernels, lattice, learner, quantizer, scale, taps
+from zerodelay.audio import blend, gate, kernels, lattice, learner, quantizer, scale, shaper, taps
 from zerodelay.audio.channel import CHANNEL
 from zerodelay.audio.kernels import Records
-from zerodelay.audio.tape import MAX_BYTES, TAPE
+from zerodelay.audio.tape import MAX_CODE_BYTES, Tape
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 from zerodelay.coder import MAX_SAMPLE, Samples, Symbols
@@ -15,13 +17,15 @@ from zerodelay.errors import StreamError
 from zerodelay.vector import LANES
 
 QUIETEST_FLOAT = 2.0**-40
-RESTART_SHARE = 0.008
+RESTART_SHARE, RESTART_CHUNK_BITS = 0.008, 500
 
 
-def _aligned(dtype: np.dtype[np.void], count: int) -> Records:
-    """Zeroed records that start on a cache line."""
-    space = np.zeros(count * dtype.itemsize + 64, np.uint8)
-    return np.ndarray(count, dtype, space, -space.ctypes.data % 64)
+def _aligned(data: Records, dtype: np.dtype[np.void]) -> Records:
+    """A copy of some bytes, as records that start on a cache line."""
+    space = np.empty(len(data) + 64, np.uint8)
+    start = -space.__array_interface__["data"][0] % 64
+    space[start : start + len(data)] = data
+    return np.ndarray(len(data) // dtype.itemsize, dtype, space, start)
 
 
 def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
@@ -35,49 +39,94 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     blend.prepare(channel["blend"])
     # At the floor the inner levels are under half a step apart, so a quiet source comes back exactly.
     scale.prepare(channel["scale"], model, config.step * config.levels / 16 or QUIETEST_FLOAT, limit)
-    gate.prepare(channel["gate"], config.levels, config.samplerate, config.step or QUIETEST_FLOAT, config.full_scale)
+    gate.prepare(
+        channel["gate"], config.levels, config.samplerate, config.step or QUIETEST_FLOAT, config.full_scale
+    )
     channel["pitch"]["lags"] = LANES * model.pitch_lags
     channel["quantizer"]["count"], channel["quantizer"]["shape"] = config.levels, 1
     channel["quantizer"]["thresholds"] = channel["quantizer"]["coarse"] = quantizer.FAR
-    channel["blended"] = any((model.quick_stages, model.long_taps, model.short_taps, cross_taps, model.coupled))
-    channel["limit"], channel["seed"] = limit, config.seed
+    channel["blended"] = any(
+        (model.quick_stages, model.long_taps, model.short_taps, cross_taps, model.coupled)
+    )
+    channel["seed"], channel["leeway"] = config.seed, (config.levels + 3) / 8
+
+
+@lru_cache(maxsize=4)
+def _blank(config: Config) -> tuple[AudioModel, Records, Records]:
+    """What every coder of a configuration starts from. Restart points make many of them."""
+    model, channel, learning = (
+        AudioModel.from_bytes(config.model),
+        np.zeros(1, CHANNEL),
+        np.zeros(1, learner.LEARNER),
+    )
+    _prepare(channel[0], config, model)
+    learner.prepare(learning[0], model, config.levels, config.seed)
+    channels = channel.repeat(config.channels)
+    channels["coupled"][1:] = model.coupled
+    return model, channels.view(np.uint8), learning.view(np.uint8)
 
 
 class AudioDecoder:
-    def __init__(self, config: Config, position: int = 0, state: bytes = b"") -> None:
-        self.model, self.position = AudioModel.from_bytes(config.model), position
-        self.channels, self.learner = _aligned(CHANNEL, config.channels), _aligned(learner.LEARNER, 1)
-        learner.prepare(self.learner[0], self.model, config.levels, config.seed)
-        _prepare(self.channels[0], config, self.model)
-        self.channels[1:] = self.channels[0]
-        self.channels["coupled"][1:] = self.model.coupled
-        tape = np.zeros(1, TAPE)
-        for number in range(config.channels):
-            tape["data"][0, : len(state)] = np.frombuffer(state[:MAX_BYTES], np.uint8)
-            state = state[self._carry(number, tape, self.model.detail if state else -1) :]
-        self.decode(np.empty((0, config.channels), np.uint8), np.empty((0, config.channels)))
+    """See `zerodelay.coder.Decoding`."""
 
-    def _carry(self, number: int, tape: Records, detail: int) -> int:
-        tape["position"] = 0
-        kernels.carry(self.channels, number, self.learner, self.position, tape, detail)
-        return -(-int(tape["position"][0]) // 8)
+    def __init__(self, config: Config, position: int = 0, state: bytes = b"") -> None:
+        self.__setstate__((config, position, _blank(config)[1]))
+        if not state:
+            kernels.begin(self._channels, self._learner, position)
+        elif self._carry(np.frombuffer(state, np.uint8).copy(), writing=False) != len(state):
+            raise StreamError("a restart point's state has the wrong length")
+
+    def __getstate__(self) -> tuple[Config, int, Records]:
+        return self._config, self._position, self._channels.view(np.uint8)
+
+    def __setstate__(self, state: tuple[Config, int, Records]) -> None:
+        self._config, self._position, channels = state
+        self._model, _, learning = _blank(self._config)
+        self._channels, self._learner = _aligned(channels, CHANNEL), _aligned(learning, learner.LEARNER)
+
+    def _run(self, encoding: bool, samples: Samples, symbols: Symbols, decoded: Samples) -> None:
+        kernels.run(self._channels, self._learner, self._position, encoding, samples, symbols, decoded)
+        self._position += len(symbols)
+
+    def _carry(self, data: Symbols, writing: bool) -> int:
+        tape = Tape(data, np.zeros(1, np.int64), writing)
+        kernels.carry(
+            self._channels, self._learner, self._position, tape, self._model.detail, self._model.pooling
+        )
+        return -(-int(tape.position[0]) // 8)
 
     def decode(self, symbols: Symbols, decoded: Samples) -> None:
-        kernels.run(self.channels, self.learner, self.position, False, decoded, symbols, decoded)
-        self.position += len(symbols)
+        self._run(False, decoded, symbols, decoded)
+
+    def bridge(self, guess: Samples) -> None:
+        self._run(True, guess, np.empty(guess.shape, np.uint8), np.empty_like(guess))
+
+    def restart(self) -> bytes:
+        data = np.zeros(self._config.channels * MAX_CODE_BYTES * _carried_numbers(self._model), np.uint8)
+        return data[: self._carry(data, writing=True)].tobytes()
 
 
 class AudioEncoder(AudioDecoder):
+    """See `zerodelay.coder.Encoding`."""
+
     clipped = 0
 
-    def encode(self, samples: Samples, symbols: Symbols, decoded: Samples) -> None:
-        kernels.run(self.channels, self.learner, self.position, True, samples, symbols, decoded)
-        self.position += len(symbols)
+    @property
+    def restart_interval(self) -> int:
+        state_bits = _carried_numbers(self._model) * (self._model.detail + 2.5) + RESTART_CHUNK_BITS
+        return int(state_bits / (RESTART_SHARE * math.log2(self._config.levels)))
 
-    def restart(self) -> bytes:
-        state = b""
-        for number in range(len(self.channels)):
-            tape = np.zeros(1, TAPE)
-            tape["writing"] = True
-            state += tape["data"][0, : self._carry(number, tape, self.model.detail)].tobytes()
-        return state
+    def shape_noise(self, shape: shaper.Shape, amount: float) -> None:
+        for channel in self._channels:
+            shaper.prepare(channel["shaper"], shape, amount)
+
+    def encode(self, samples: Samples, symbols: Symbols, decoded: Samples) -> None:
+        self._run(True, samples, symbols, decoded)
+
+
+def _carried_numbers(model: AudioModel) -> int:
+    """A little more than the numbers in one channel's state."""
+    taps = model.long_taps + model.short_taps + model.cross_taps
+    return LANES * (3 * (model.stages + model.quick_stages) + 2 * taps + 3) + (
+        quantizer.KNOTS >> model.pooling
+    )

@@ -6,8 +6,8 @@ the neighbour's quantization noise. So coding that error refines the neighbour a
 
 import math
 
-from zerodelay.audio import tape as tapes
 from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, larger, record
+from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.jit import helper, inline
 
 COUPLING = record(
@@ -47,8 +47,8 @@ def refinement(leak: F32, noise: F32, error: F32, scale: F32) -> F32:
 
 
 @helper
-def carry(coupling: Record, tape: Record, scale: float, fineness: float) -> None:
-    power = coupling.power = tapes.positive(tape, coupling.power, F32(scale * scale), 1)
-    coupling.gain = tapes.multiple(tape, coupling.gain, fineness * min(scale / math.sqrt(float(power)), 1.0), 1.0)
-    coupling.spread = tapes.positive(tape, coupling.spread, ONE, 2)
-    coupling.agreement = tapes.multiple(tape, coupling.agreement, coupling.spread / 16, coupling.spread / 4)
+def carry(coupling: Record, tape: Tape, scale: float, fineness: float) -> None:
+    power = coupling.power = positive(tape, coupling.power, F32(scale * scale), 1)
+    coupling.gain = multiple(tape, coupling.gain, fineness * min(scale / math.sqrt(float(power)), 1.0), 1.0)
+    coupling.spread = positive(tape, coupling.spread, ONE, 2)
+    coupling.agreement = multiple(tape, coupling.agreement, coupling.spread / 16, coupling.spread / 4)

@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from zerodelay.audio import channel as stages
 from zerodelay.audio import gate, shaper
 from zerodelay.audio import learner as learning
-from zerodelay.audio.records import ZERO, Record
+from zerodelay.audio.records import Record
+from zerodelay.audio.tape import Tape
 from zerodelay.coder import Samples, Symbols
 from zerodelay.jit import helper, kernel
 
@@ -15,7 +16,13 @@ Records = NDArray[np.void]
 
 @helper
 def _code_frames(
-    channels: Records, encoding: bool, samples: Samples, symbols: Symbols, decoded: Samples, start: int, stop: int
+    channels: Records,
+    encoding: bool,
+    samples: Samples,
+    symbols: Symbols,
+    decoded: Samples,
+    start: int,
+    stop: int,
 ) -> None:
     count = len(channels)
     for frame in range(start, stop):
@@ -25,12 +32,16 @@ def _code_frames(
             sample, symbol = samples[frame, number], np.int64(symbols[frame, number])
             channel.active = not gate.asleep(channel.gate)
             if channel.active:
-                symbol, decoded[frame, number], refinement = stages.step(channel, before, encoding, sample, symbol)
+                symbol, decoded[frame, number], refinement = stages.step(
+                    channel, before, encoding, sample, symbol
+                )
                 if channel.coupled:
                     decoded[frame, number - 1] += refinement
             else:
                 if encoding:
-                    symbol = gate.waking_symbol(channel.gate, sample, channel.quantizer.count) if sample else 0
+                    symbol = (
+                        gate.waking_symbol(channel.gate, sample, channel.quantizer.count) if sample else 0
+                    )
                 decoded[frame, number] = channel.residual = 0
                 if symbol:
                     stages.wake(channel, gate.first_sample(channel.gate, symbol))
@@ -65,11 +76,18 @@ def run(
 
 
 @kernel
-def carry(channels: Records, number: int, learner: Records, position: int, tape: Records, detail: int) -> None:
-    """Pass one channel through a tape, unless `detail` is negative. Either way, draw its quantizer."""
-    channel: Record = channels[number]
-    if detail >= 0:
-        stages.carry(channel, tape[0], detail)
+def begin(channels: Records, learner: Records, position: int) -> None:
+    """Draw the first quantizers."""
+    for number in range(len(channels)):
+        learning.draw(learner[0], channels[number]["quantizer"], position, number)
+
+
+@kernel
+def carry(channels: Records, learner: Records, position: int, tape: Tape, detail: int, pooling: int) -> None:
+    """Pass the state through a tape, and draw the quantizers anew from what it holds."""
+    for number in range(len(channels)):
+        channel: Record = channels[number]
+        stages.carry(channel, tape, detail)
         learning.absorb(learner[0], channel.quantizer)
-        learning.carry(channel.quantizer, tape[0], detail)
-    learning.draw(learner[0], channel.quantizer, position, number)
+        learning.carry(channel.quantizer, tape, pooling)
+        learning.draw(learner[0], channel.quantizer, position, number)

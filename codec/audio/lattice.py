@@ -6,8 +6,8 @@ errors are the prefix sums of its prediction, so sixteen stages advance at once.
 
 import numpy as np
 
-from zerodelay.audio import tape as tapes
 from zerodelay.audio.records import F32, ONE, ZERO, Record, floats, record
+from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, at_most, load, prefix_sums, shift_in, store
@@ -58,7 +58,10 @@ def adapt(lattice: Record, sample: F32, scale: F32, boost: F32, haste: F32) -> F
         energy = load(lattice.energy, at) * keep + noise + backward * backward * weight
         energy = energy + forward * forward * weight
         # Coefficients lag a sample, which costs nothing and keeps the division off the critical path.
-        reflection, backward = load(lattice.correlation, at) / load(lattice.energy, at), shift_in(delayed, newest)
+        reflection, backward = (
+            load(lattice.correlation, at) / load(lattice.energy, at),
+            shift_in(delayed, newest),
+        )
         sums = prefix_sums(reflection * backward) + new_sum
         store(lattice.correlation, at, correlation)
         store(lattice.energy, at, energy)
@@ -71,17 +74,17 @@ def adapt(lattice: Record, sample: F32, scale: F32, boost: F32, haste: F32) -> F
 
 
 @helper
-def carry(lattice: Record, tape: Record, scale: float, fineness: float) -> None:
+def carry(lattice: Record, tape: Tape, scale: float, fineness: float) -> None:
     """Round each stage so that it moves the prediction by about `fineness` of the scale."""
     previous = F32(scale)
     for stage in range(lattice.stages - 1, -1, -1):
-        previous = lattice.energy[stage] = tapes.positive(tape, lattice.energy[stage], previous, 1)
+        previous = lattice.energy[stage] = positive(tape, lattice.energy[stage], previous, 1)
     prediction = ZERO
     for stage in range(lattice.stages):
         gain = max(1.0, np.sqrt(float(lattice.energy[stage]) / lattice.energy[lattice.stages - 1]))
-        reflection = tapes.multiple(tape, lattice.reflection[stage], fineness / gain, min(gain / 8, 1.0))
+        reflection = multiple(tape, lattice.reflection[stage], fineness / gain, min(gain / 8, 1.0))
         lattice.reflection[stage] = max(-1.0, min(reflection, 1.0))
         lattice.correlation[stage] = lattice.reflection[stage] * lattice.energy[stage]
-        lattice.backward[stage] = tapes.multiple(tape, lattice.backward[stage], scale * fineness, scale * gain)
+        lattice.backward[stage] = multiple(tape, lattice.backward[stage], scale * fineness, scale * gain)
         prediction = lattice.partial[stage] = prediction + lattice.reflection[stage] * lattice.backward[stage]
     lattice.prediction = prediction

@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from zerodelay.audio import tape as tapes
 from zerodelay.audio.quantizer import KNOTS, MAX_LEVELS, describe
 from zerodelay.audio.records import ONE, Record, record
+from zerodelay.audio.tape import Tape, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.generator import random_bits
 from zerodelay.jit import helper
@@ -137,7 +137,10 @@ def draw(learner: Record, quantizer: Record, position: int, channel: int) -> Non
     _accumulate(learner, quantizer)
     _place_bands(learner, quantizer)
     graph = Graph(learner.grid[:], learner.points, learner.first[: quantizer.count], LANES)
-    seen, rate = Histogram(learner.counts[:], learner.sums[:]), learner.rate / learner.counts[2 * learner.points]
+    seen, rate = (
+        Histogram(learner.counts[:], learner.sums[:]),
+        learner.rate / learner.counts[2 * learner.points],
+    )
     frozen = learner.prior_share == 1
     seed = random_bits(random_bits(learner.seed, 0 if frozen else position), channel)
     push_weights(graph, seen, rate, learner.onward[:])
@@ -148,12 +151,11 @@ def draw(learner: Record, quantizer: Record, position: int, channel: int) -> Non
 
 
 @helper
-def carry(quantizer: Record, tape: Record, detail: int) -> None:
-    """A coarse restart point holds one value for each four knots."""
-    group, previous = (1 if detail > 3 else 4), ONE
+def carry(quantizer: Record, tape: Tape, pooling: int) -> None:
+    group, previous = 1 << pooling, ONE
     for start in range(0, KNOTS, group):
         mean = 0.0
         for knot in range(start, start + group):
             mean += quantizer.shape[knot] / group
-        previous = tapes.positive(tape, np.float32(mean), previous, 2)
+        previous = positive(tape, np.float32(mean), previous, 2)
         quantizer.shape[start : start + group] = min(max(float(previous), 2.0**-20), 2.0**20)

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from zerodelay.audio.shaper import Shape
 from zerodelay.bitstream.audio_model import EFFORTS, AudioModel
 from zerodelay.bitstream.config import Config
 
@@ -45,14 +46,22 @@ WIDE_QUANTIZERS = {
     3:   (0.5,  0.4,  1.15, 2.5, 0.13,  0.14, 0.42, 0.003,  0.3,  0.25),
     4:   (0.4,  0.44, 1.5,  2.1, 0.053, 0.4,  0.42, 0.02,   0.3,  0.125),
     8:   (0.9,  0.5,  1.1,  2.5, 0.1,   0.37, 0.47, 0.016,  0.06, 0.125),
-    16:  (2,    0.66, 1.1,  2.5, 0.13,  0.25, 0.5,  0.016,  0.03, 0.125),
+    16:  (1.6,  0.61, 1.2,  2.6, 0.115, 0.36, 0.43, 0.0103, 0.04, 0.125),
     64:  (6.5,  0.72, 1.1,  2.7, 0.026, 0.6,  0.5,  0.016,  0.03, 0.125),
     256: (11,   0.72, 1.5,  2.9, 0.012, 0.68, 0.5,  0.016,  0.03, 0.125),
 }
 # fmt: on
 
 LEAN = 0.4375
-FILE_DETAIL, PACKET_DETAIL = 4, 2
+
+LATTICE_ALONE = {
+    "stages": 1,
+    "quick_stages": 0,
+    "long_taps": 0,
+    "short_taps": 0,
+    "cross_taps": 0,
+    "pitch_lags": 0,
+}
 
 
 def _between(table: dict[int, tuple[float, ...]], levels: int) -> list[float]:
@@ -68,10 +77,26 @@ def kind_of(config: Config) -> str:
 def model_for(config: Config, effort: str, learn: bool = True, packets: bool = False) -> AudioModel:
     kind = kind_of(config)
     numbers = dict(zip(PREDICTOR, PREDICTORS[effort, kind], strict=True))
-    numbers |= zip(QUANTIZER, _between(NARROW_QUANTIZERS if kind == "narrow" else WIDE_QUANTIZERS, config.levels), strict=True)
+    numbers |= zip(
+        QUANTIZER,
+        _between(NARROW_QUANTIZERS if kind == "narrow" else WIDE_QUANTIZERS, config.levels),
+        strict=True,
+    )
+    bits = (config.levels - 1).bit_length()
     # A draw takes time in proportion to the levels, and more of them need more samples to place.
-    numbers["block"] += max((config.levels - 1).bit_length() - 5, 0)
-    numbers |= {"effort": EFFORTS.index(effort), "lean": LEAN, "detail": PACKET_DETAIL if packets else FILE_DETAIL}
+    numbers["block"] += max(bits - 5, 0)
+    numbers |= {"effort": EFFORTS.index(effort), "lean": LEAN, "detail": max(bits, 3), "pooling": 0}
+    # Filters amplify the quantizer's noise, and a coarse one cannot hold them.
+    for step in ("long_step", "short_step"):
+        numbers[step] *= min((config.levels - 1) ** 2 / 16, 1)
+    if config.levels == 2:
+        numbers |= LATTICE_ALONE | {"coupled": 0}
+    if packets:  # They restart so often that long filters would not repay their bytes.
+        numbers |= LATTICE_ALONE | {"detail": max(bits - 1, 1), "pooling": 2}
     if not learn:
         numbers |= {"prior": 1, "block": 16}
     return AudioModel(**numbers)  # type: ignore[arg-type]
+
+
+def shape_for(config: Config) -> Shape:
+    return Shape(0.2, 0.9, 0.5, 0.0, 1.0, 0.75)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from zerodelay.audio import tape as tapes
 from zerodelay.audio.records import F32, ONE, Record, clamp, floats, record, smaller
+from zerodelay.audio.tape import Tape, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, at_least, at_most, load, store, total, with_lane
@@ -63,11 +63,11 @@ def adapt(scale: Record, size: F32, jump: F32, forecast: F32, sample: F32, haste
 
 
 @helper
-def carry(scale: Record, tape: Record) -> None:
-    scale.calm = clamp(tapes.positive(tape, scale.calm, ONE, 3), scale.floor, scale.ceiling)
-    scale.boost = clamp(tapes.positive(tape, scale.boost, ONE, 1), ONE, MAX_BOOST)
+def carry(scale: Record, tape: Tape) -> None:
+    scale.calm = clamp(positive(tape, scale.calm, ONE, 3), scale.floor, scale.ceiling)
+    scale.boost = clamp(positive(tape, scale.boost, ONE, 1), ONE, MAX_BOOST)
     previous = scale.means[:] = scale.calm
     for lane in range(MEANS + 1):
-        previous = scale.means[lane] = tapes.positive(tape, scale.means[lane], previous, 2)
+        previous = scale.means[lane] = positive(tape, scale.means[lane], previous, 2)
         if scale.home[lane]:
-            scale.weights[lane] = tapes.positive(tape, scale.weights[lane], scale.home[lane], 3)
+            scale.weights[lane] = positive(tape, scale.weights[lane], scale.home[lane], 3)

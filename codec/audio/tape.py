@@ -6,35 +6,41 @@ writer's comes back. Either way both ends are left holding the same.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from zerodelay.audio.records import F32, Record, clamp, record
+from zerodelay.audio.records import F32, clamp
 from zerodelay.jit import helper
 
-MAX_BYTES = 1 << 16
-"""More than any channel's state can take."""
-
 MAX_WHOLE = 2**40
-SMALLEST, LARGEST = F32(2.0**-60), F32(2.0**60)
+MAX_CODE_BYTES = 11
+SMALLEST, LARGEST = F32(2.0**-100), F32(2.0**100)
 
-TAPE = record(data=("u1", (MAX_BYTES,)), position="i8", writing="?")
+
+class Tape(NamedTuple):
+    data: NDArray[np.uint8]  # zeroed, if it is to be written
+    position: NDArray[np.int64]  # one count of bits, which may run past the data's end
+    writing: bool
 
 
 @helper
-def _bits(tape: Record, value: int, count: int) -> int:
+def _bits(tape: Tape, value: int, count: int) -> int:
+    """Past the data's end the bits are ones, so that every code still ends."""
     result = 0
     for place in range(count - 1, -1, -1):
-        byte, shift = (tape.position >> 3) % MAX_BYTES, 7 - (tape.position & 7)
-        if tape.writing:
+        byte, shift = tape.position[0] >> 3, 7 - (tape.position[0] & 7)
+        inside = byte < len(tape.data)
+        if tape.writing and inside:
             tape.data[byte] |= (value >> place & 1) << shift
-        result = result << 1 | tape.data[byte] >> shift & 1
-        tape.position += 1
+        result = result << 1 | (tape.data[byte] >> shift & 1 if inside else 1)
+        tape.position[0] += 1
     return result
 
 
 @helper
-def whole(tape: Record, value: int, order: int) -> int:
+def whole(tape: Tape, value: int, order: int) -> int:
     """A signed integer of about `order` bits, as an exponential Golomb code."""
     value = max(-MAX_WHOLE, min(value, MAX_WHOLE))
     code = (2 * value if value >= 0 else -2 * value - 1) + (1 << order)
@@ -46,7 +52,7 @@ def whole(tape: Record, value: int, order: int) -> int:
 
 
 @helper
-def multiple(tape: Record, value: float, unit: float, typical: float) -> float:
+def multiple(tape: Tape, value: float, unit: float, typical: float) -> float:
     """The nearest multiple of `unit`. Values of about the `typical` size take the fewest bits."""
     order = max(0, min(math.frexp(typical / unit)[1], 40))
     count = np.floor(value / unit + 0.5)
@@ -54,7 +60,7 @@ def multiple(tape: Record, value: float, unit: float, typical: float) -> float:
 
 
 @helper
-def positive(tape: Record, value: F32, previous: F32, precision: int) -> F32:
+def positive(tape: Tape, value: F32, previous: F32, precision: int) -> F32:
     """A number rounded to `precision` bits of mantissa, coded by its distance from a `previous` one."""
     shift = 23 - precision
     base = np.int64(F32(previous).view(np.int32)) >> shift

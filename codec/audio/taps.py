@@ -2,13 +2,13 @@
 
 import math
 
-from zerodelay.audio import tape as tapes
 from zerodelay.audio.records import F32, ZERO, Record, floats, record
+from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, Vector, load, shift_in, store, total
 
 MAX_TAPS = 1024
-DAMPING = F32(1 / 2)
+DAMPING, CAUTION = F32(1 / 2), F32(8)
 CROSS_STEP = 5 / 256
 
 FILTER = record(
@@ -31,7 +31,7 @@ def prepare(taps: Record, count: int, step: float) -> None:
 
 @helper
 def wake(taps: Record) -> None:
-    taps.history[:] = 0
+    taps.history[:] = taps.weights[:] = 0
     taps.recent[:] = 0
     taps.energy = taps.gain = 0
 
@@ -60,7 +60,8 @@ def adapt(taps: Record, miss: F32, newest: F32, scale: F32) -> F32:
     store(taps.stale, 0, before)
     store(taps.recent, 0, recent)
     floor = scale * scale * DAMPING
-    taps.gain = miss * (taps.step / (taps.energy + floor))
+    # With the miss in the divisor, no attack can throw the weights far.
+    taps.gain = miss * taps.step / (taps.energy + floor + miss * miss * CAUTION)
     taps.energy = taps.energy * taps.keep + floor + newest * newest
     head = taps.head = taps.head - 1 if taps.head else taps.taps
     taps.history[head] = taps.history[head + taps.taps + 1] = newest
@@ -68,17 +69,17 @@ def adapt(taps: Record, miss: F32, newest: F32, scale: F32) -> F32:
 
 
 @helper
-def carry(taps: Record, tape: Record, scale: float, fineness: float) -> F32:
+def carry(taps: Record, tape: Tape, scale: float, fineness: float) -> F32:
     """Returns the prediction that the rounded state makes."""
     if not taps.taps:
         return ZERO
-    taps.energy = tapes.positive(tape, taps.energy, F32(scale * scale), 2)
+    taps.energy = positive(tape, taps.energy, F32(scale * scale), 2)
     size, prediction = math.sqrt(float(taps.energy) / taps.taps), ZERO
     for at in range(taps.taps):
-        value = F32(tapes.multiple(tape, taps.history[taps.head + at], size * fineness * 2, size / 2))
+        value = F32(multiple(tape, taps.history[taps.head + at], size * fineness * 2, size / 2))
         slot = (taps.head + at) % (taps.taps + 1)
         taps.history[slot] = taps.history[slot + taps.taps + 1] = value
-        taps.weights[at] = tapes.multiple(tape, taps.weights[at], fineness / 16, 1 / 64)
+        taps.weights[at] = multiple(tape, taps.weights[at], fineness / 16, 1 / 64)
         prediction += taps.weights[at] * value
     store(taps.recent, 0, load(taps.history, taps.head))
     taps.gain = 0

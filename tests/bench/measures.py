@@ -21,7 +21,9 @@ def load_classes(folder):
     for path in sorted(Path(folder).rglob("*")):
         if path.suffix[1:].upper() in soundfile.available_formats():
             samples, samplerate = soundfile.read(path, always_2d=True)
-            classes.setdefault(path.parent.name, []).append(Clip(path.stem, to_int16(samples * 32768), samplerate))
+            classes.setdefault(path.parent.name, []).append(
+                Clip(path.stem, to_int16(samples * 32768), samplerate)
+            )
     return classes
 
 

@@ -105,7 +105,9 @@ class Opus(Framed):
 
     def code(self, samples, rate, frame_bytes):
         options = f"-c:a libopus -application lowdelay -frame_duration 2.5 -vbr off -b:a {3200 * frame_bytes}"
-        data, _ = run(f"ffmpeg -v error -f s16le -ar {rate} -i {{in}} {options} -f ogg {{out}}", samples.tobytes())
+        data, _ = run(
+            f"ffmpeg -v error -f s16le -ar {rate} -i {{in}} {options} -f ogg {{out}}", samples.tobytes()
+        )
         decoded, _ = run("ffmpeg -v error -i {in} -f s16le {out}", data)
         return resample(np.frombuffer(decoded, "<i2"), 48000, rate)
 

@@ -55,7 +55,11 @@ def main(folder, table, kind, levels, effort, seconds, trials):
         if clip.samplerate >= 8000 and presets.kind_of(model_of(clip, levels, effort)[0]) in kinds
     ]
     start = model_of(clips[0], levels, effort)[1]
-    names = presets.QUANTIZER[:-1] if table == "quantizer" else [n for n in presets.PREDICTOR[8:] if getattr(start, n)]
+    names = (
+        presets.QUANTIZER[:-1]
+        if table == "quantizer"
+        else [n for n in presets.PREDICTOR[8:] if getattr(start, n)]
+    )
     reach = np.array([0.25 if name in SENSITIVE else 1 for name in names])
 
     def loss(point):
@@ -65,9 +69,13 @@ def main(folder, table, kind, levels, effort, seconds, trials):
         except ValidationError:  # out of the format's range
             return 1e3
 
-    search = cma.CMAEvolutionStrategy(np.zeros(len(names)), 0.4, {"seed": 1, "verbose": -9, "maxfevals": trials})
+    search = cma.CMAEvolutionStrategy(
+        np.zeros(len(names)), 0.4, {"seed": 1, "verbose": -9, "maxfevals": trials}
+    )
     best = search.optimize(loss).result.xfavorite
-    found = start._replace(**{n: getattr(start, n) * f for n, f in zip(names, np.exp(best * reach), strict=True)})
+    found = start._replace(
+        **{n: getattr(start, n) * f for n, f in zip(names, np.exp(best * reach), strict=True)}
+    )
     row = ", ".join(f"{getattr(found, name):.3g}" for name in names)
     print(f"{effort} {kind} {levels}: ({row}) gains {loss(0 * best) - loss(best):.2f} dB")
 

@@ -1,0 +1,94 @@
+"""The pieces of a byte stream, and the writer that chains their checksums.
+
+    frame   count (1 or more, a varint) | packed symbols | CRC-32, continued from the last checksum
+    chunk   sync word | kind | length | the last checksum | body | CRC-32 of the chunk alone
+
+A stream is a header chunk, frames with restart chunks among them, and a closing chunk.
+"""
+
+import struct
+from collections.abc import Mapping
+from zlib import crc32
+
+import construct
+
+from zerodelay.bitstream.config import Config, Varint
+from zerodelay.errors import InputError
+
+SYNC = b"\0ZDC"
+HEADER, RESTART, CLOSING = b"H", b"R", b"E"
+MAX_FRAME_SYMBOLS = 1 << 15
+MAX_BODY = 1 << 22
+MAX_TAGS, MAX_TAG_BYTES = 1024, 1 << 20
+MAX_POSITION = 1 << 60
+
+CHECKSUM = struct.Struct("<I")
+CHUNK_HEAD = construct.Struct(
+    "sync" / construct.Const(SYNC),
+    "kind" / construct.Bytes(1),
+    "length" / construct.Int24ul,
+    "link" / construct.Int32ul,
+)
+CHUNK_HEAD_SIZE = CHUNK_HEAD.sizeof()
+
+_BYTES = construct.Prefixed(construct.Byte, construct.GreedyBytes)
+_TEXT = construct.PascalString(construct.Int24ul, "utf8")
+_TAG_COUNT = construct.ExprValidator(construct.Int16ul, lambda count, _: count <= MAX_TAGS)
+_POSITION = construct.ExprValidator(Varint(), lambda position, _: position < MAX_POSITION)
+
+RESTART_BODY = construct.Struct("config" / _BYTES, "position" / _POSITION, "state" / construct.GreedyBytes)
+HEADER_BODY = construct.Struct(
+    "config" / _BYTES, "tags" / construct.PrefixedArray(_TAG_COUNT, construct.Sequence(_TEXT, _TEXT))
+)
+# Its size is fixed, so that a reader can walk back from a file's end through streams joined with cat.
+CLOSING_BODY = construct.Struct("frames" / construct.Int64ul, "size" / construct.Int64ul)
+CLOSING_SIZE = CHUNK_HEAD_SIZE + CLOSING_BODY.sizeof() + CHECKSUM.size
+
+
+def varint(value: int) -> bytes:
+    """LEB128 by hand, since construct would take most of a small frame's time."""
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+
+
+def restart_body(config: Config, position: int, state: bytes) -> bytes:
+    return bytes(RESTART_BODY.build({"config": config.to_bytes(), "position": position, "state": state}))
+
+
+class FrameWriter:
+    """Makes the pieces of one stream, which must be sent in the order that they are made."""
+
+    def __init__(self) -> None:
+        self._checksum = self._size = 0
+
+    def header(self, config: Config, tags: Mapping[str, str]) -> bytes:
+        if not isinstance(tags, Mapping) or not all(
+            isinstance(text, str) for tag in tags.items() for text in tag
+        ):
+            raise InputError("tags must be a mapping from text to text")
+        try:
+            size = sum(len(text.encode()) for tag in tags.items() for text in tag)
+        except UnicodeEncodeError as error:
+            raise InputError(f"a tag is not valid Unicode: {error.object[:40]!r}") from None
+        if len(tags) > MAX_TAGS or size > MAX_TAG_BYTES:
+            raise InputError(f"a stream holds at most {MAX_TAGS} tags of {MAX_TAG_BYTES} bytes in all")
+        return self.chunk(
+            HEADER, HEADER_BODY.build({"config": config.to_bytes(), "tags": list(tags.items())})
+        )
+
+    def frame(self, frames: int, payload: bytes) -> bytes:
+        return self._seal(varint(frames) + payload, self._checksum)
+
+    def restart(self, config: Config, position: int, state: bytes) -> bytes:
+        return self.chunk(RESTART, restart_body(config, position, state))
+
+    def closing(self, frames: int) -> bytes:
+        return self.chunk(CLOSING, CLOSING_BODY.build({"frames": frames, "size": self._size + CLOSING_SIZE}))
+
+    def chunk(self, kind: bytes, body: bytes) -> bytes:
+        return self._seal(
+            CHUNK_HEAD.build({"kind": kind, "length": len(body), "link": self._checksum}) + body, 0
+        )
+
+    def _seal(self, data: bytes, start: int) -> bytes:
+        self._checksum, self._size = crc32(data, start), self._size + len(data) + CHECKSUM.size
+        return data + CHECKSUM.pack(self._checksum)

@@ -1,0 +1,190 @@
+"""Turns bytes, cut anywhere, into a stream's pieces. It reports damage and then hunts for a way back in."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from zlib import crc32
+
+import construct
+
+from zerodelay.bitstream import frames as layout
+from zerodelay.bitstream.config import Config, field_of
+from zerodelay.bitstream.frames import CHECKSUM, CHUNK_HEAD_SIZE, SYNC
+from zerodelay.bitstream.groups import packed_size
+from zerodelay.errors import StreamError
+
+
+class Start(NamedTuple):
+    """A place where decoding can begin: a header, or a restart point if `tags` is None."""
+
+    config: Config
+    position: int
+    state: bytes
+    tags: Mapping[str, str] | None = None
+
+
+class Frame(NamedTuple):
+    frames: int
+    payload: bytes
+
+
+class Closing(NamedTuple):
+    frames: int
+    size: int
+
+
+class Damage(NamedTuple):
+    reason: str
+
+
+Piece = Start | Frame | Closing | Damage
+
+
+def parse_start(kind: bytes, body: bytes) -> Start:
+    try:
+        if kind == layout.HEADER:
+            fields = layout.HEADER_BODY.parse(body)
+            return Start(Config.from_bytes(fields.config), 0, b"", dict(fields.tags))
+        fields = layout.RESTART_BODY.parse(body)
+        return Start(Config.from_bytes(fields.config), fields.position, fields.state)
+    except construct.ConstructError as error:
+        raise StreamError(f"a chunk's {field_of(error)} is missing or out of range") from None
+
+
+class Parser:
+    def __init__(self, *, hunting: bool = False, offset: int = 0) -> None:
+        self.offset = offset
+        """Where in the stream the piece last returned began."""
+        self._buffer, self._buffer_offset = bytearray(), offset
+        self._hunting = hunting
+        self._config: Config | None = None  # None outside a stream
+        self._checksum = 0
+        self._last_frame = b""
+        self._wanted = 1  # Nothing can be done with fewer bytes.
+
+    @property
+    def end(self) -> int:
+        """The offset just past the bytes given so far."""
+        return self._buffer_offset + len(self._buffer)
+
+    def feed(self, data: bytes) -> Iterator[Piece]:
+        self._buffer += data
+        while len(self._buffer) >= self._wanted:
+            self.offset, self._wanted = self._buffer_offset, 1
+            try:
+                yield from (
+                    self._hunt() if self._hunting else self._frame() if self._buffer[0] else self._chunk()
+                )
+            except StreamError as error:
+                yield from self._give_up(str(error))
+
+    def close(self) -> Iterator[Piece]:
+        """The pieces that a damaged length was hiding, then `Damage` if the stream was cut short."""
+        while self._buffer:
+            self.offset = self._buffer_offset
+            foreign = self._config is None and not SYNC.startswith(self._buffer[:4])
+            yield from self._give_up(self._foreign() if foreign else "the stream is cut short")
+            yield from self.feed(b"")
+        if self._config:
+            self.offset = self.end
+            yield Damage("the stream is cut short")
+
+    def _give_up(self, reason: str) -> Iterator[Piece]:
+        reported, self._hunting, self._config, self._wanted = self._hunting, True, None, 1
+        self._take(1)
+        if not reported:
+            yield Damage(reason)
+
+    def _foreign(self) -> str:
+        return "other data follows the stream's end" if self.offset else "this is not a zerodelay stream"
+
+    def _take(self, size: int) -> bytes:
+        taken = bytes(self._buffer[:size])
+        del self._buffer[:size]
+        self._buffer_offset += size
+        return taken
+
+    def _has(self, size: int) -> bool:
+        if len(self._buffer) < size:
+            self._wanted = size
+        return len(self._buffer) >= size
+
+    def _checksum_of(self, size: int, start: int) -> int | None:
+        """The checksum that ends the first `size` bytes, if it is right."""
+        (stored,) = CHECKSUM.unpack_from(self._buffer, size - CHECKSUM.size)
+        return stored if crc32(self._buffer[: size - CHECKSUM.size], start) == stored else None
+
+    def _frame(self) -> Iterator[Piece]:
+        if self._config is None:
+            raise StreamError(self._foreign())
+        if not self._has(3):
+            return
+        frames = head = 0
+        for head, byte in enumerate(self._buffer[:3], 1):
+            frames |= (byte & 127) << 7 * head - 7
+            if byte < 128:
+                break
+        if byte >= 128 or not 0 < frames * self._config.channels <= layout.MAX_FRAME_SYMBOLS:
+            raise StreamError("a frame's length is out of range")
+        size = head + packed_size(frames * self._config.channels, self._config.levels) + CHECKSUM.size
+        if not self._has(size):
+            return
+        if (checksum := self._checksum_of(size, self._checksum)) is not None:
+            self._checksum, self._last_frame = checksum, self._take(size)
+            yield Frame(frames, self._last_frame[head : -CHECKSUM.size])
+        elif self._buffer[:size] == self._last_frame:
+            self._take(size)
+            yield Damage("a frame is repeated")
+        else:
+            raise StreamError("a frame is damaged, missing or out of order")
+
+    def _hunt(self) -> Iterator[Piece]:
+        found = self._buffer.find(SYNC)
+        self._take(found if found >= 0 else max(len(self._buffer) - len(SYNC) + 1, 0))
+        self.offset = self._buffer_offset
+        yield from self._chunk()
+
+    def _chunk(self) -> Iterator[Piece]:
+        if not self._has(CHUNK_HEAD_SIZE):
+            return
+        if not self._buffer.startswith(SYNC):
+            raise StreamError("a frame is damaged" if self._config else self._foreign())
+        head = layout.CHUNK_HEAD.parse(self._buffer[:CHUNK_HEAD_SIZE])
+        size = CHUNK_HEAD_SIZE + head.length + CHECKSUM.size
+        # A candidate that spans another is taken for chance. This also keeps the hunt linear in time.
+        if head.length > layout.MAX_BODY or (self._hunting and self._buffer.find(SYNC, 1, size) > 0):
+            raise StreamError("a chunk's length is out of range")
+        if not self._has(size):
+            return
+        if (checksum := self._checksum_of(size, 0)) is None:
+            raise StreamError("a chunk is damaged")
+        piece = _read_chunk(head.kind, bytes(self._buffer[CHUNK_HEAD_SIZE : size - CHECKSUM.size]))
+        fault = self._fault(head.kind, head.link)
+        self._take(size)
+        self._checksum = checksum
+        if piece is not None:
+            self._hunting, self._config = False, piece.config if isinstance(piece, Start) else None
+        if fault:
+            yield Damage(fault)
+        if piece is not None:
+            yield piece
+
+    def _fault(self, kind: bytes, link: int) -> str | None:
+        """What is wrong with a sound chunk's place in the stream."""
+        if self._hunting:
+            return None
+        if self._config is None:
+            return None if kind == layout.HEADER else "the stream's header is missing"
+        if kind == layout.HEADER:
+            return "the stream is cut short"
+        return None if link == self._checksum else "a frame is missing"
+
+
+def _read_chunk(kind: bytes, body: bytes) -> Start | Closing | None:
+    if kind in (layout.HEADER, layout.RESTART):
+        return parse_start(kind, body)
+    if kind == layout.CLOSING and len(body) == layout.CLOSING_BODY.sizeof():
+        fields = layout.CLOSING_BODY.parse(body)
+        return Closing(fields.frames, fields.size)
+    if kind.islower():  # reserved for what a decoder can do without
+        return None
+    raise StreamError(f"a chunk of kind {kind!r} is unknown to this release")

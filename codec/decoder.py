@@ -1,0 +1,87 @@
+"""The bytes of a stream to samples, as they arrive."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from zerodelay.bitstream.config import Config
+from zerodelay.bitstream.packing import unpack
+from zerodelay.bitstream.parser import Frame, Start
+from zerodelay.coder import Decoding, Samples, mode_of
+from zerodelay.options import as_bytes, dtype_name
+from zerodelay.readiness import Ready, ready_to_decode_any_stream
+from zerodelay.samples import Array, finish
+from zerodelay.timeline import Gap, Step, Timeline
+
+
+def decode_payload(coder: Decoding, config: Config, frames: int, payload: bytes) -> Samples:
+    decoded = np.empty((frames, config.channels))
+    coder.decode(unpack(payload, frames, config.channels, config.levels), decoded)
+    return decoded
+
+
+class Player:
+    """Carries out a timeline's steps."""
+
+    _config: Config
+    _coder: Decoding
+
+    def play(self, steps: Iterable[Step], channels: int, dtype: str) -> Array:
+        parts = []
+        for step in steps:
+            if isinstance(step, Frame):
+                parts.append(finish(decode_payload(self._coder, self._config, *step), self._config, dtype))
+            elif isinstance(step, Start):
+                self._config = step.config
+                self._coder = mode_of(step.config).decoder(step.config, step.position, step.state)
+            else:
+                parts.append(np.zeros((step.frames, channels), dtype))
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, channels), dtype), *parts])
+
+
+class Decoder(Ready):
+    """Decodes a stream whose bytes may be cut anywhere.
+
+    With `join`, it starts at the first restart point that it meets. With `salvage`, damage becomes
+    silence of the same length and an entry in `gaps`, where otherwise it raises `StreamError`.
+    """
+
+    def __init__(self, *, join: bool = False, salvage: bool = False, dtype: DTypeLike | None = None) -> None:
+        self._timeline, self._player = Timeline(join=join, salvage=salvage), Player()
+        self._dtype = None if dtype is None else dtype_name(dtype)
+        self._get_ready()
+
+    def _get_ready(self) -> None:
+        ready_to_decode_any_stream()
+
+    @property
+    def samplerate(self) -> int | None:
+        """None until the header has come."""
+        return self._timeline.config.samplerate if self._timeline.config else None
+
+    @property
+    def channels(self) -> int | None:
+        return self._timeline.config.channels if self._timeline.config else None
+
+    @property
+    def tags(self) -> Mapping[str, str]:
+        return self._timeline.tags
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return self._timeline.gaps
+
+    def decode(self, data: bytes) -> Array:
+        """`(frames, channels)`: whatever these bytes complete. Before the header, the shape is `(0, 0)`."""
+        return self._play(list(self._timeline.feed(as_bytes(data))))
+
+    def close(self) -> Array:
+        """Raises if the stream was cut short. Salvage may still find samples behind a damaged length."""
+        return self._play(list(self._timeline.close()))
+
+    def _play(self, steps: list[Step]) -> Array:
+        config = self._timeline.config
+        if config is None:
+            return np.empty((0, 0), self._dtype or "int16")
+        return self._player.play(steps, config.channels, self._dtype or config.dtype)

@@ -1,0 +1,66 @@
+"""What a file holds, told without loading Numba."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from zerodelay.bitstream.audio_model import EFFORTS, AudioModel
+from zerodelay.bitstream.config import Config
+from zerodelay.files import File, opened
+from zerodelay.seeking import BLOCK, list_streams
+from zerodelay.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Info:
+    """Of streams joined with `cat`, `frames` and `size` cover all, and the rest is the first one's."""
+
+    samplerate: int
+    channels: int
+    frames: int
+    dtype: str
+    subtype: str
+    channel_mask: int
+    levels: int
+    mode: str
+    effort: str | None
+    seed: int
+    tags: Mapping[str, str]
+    size: int  # in bytes
+
+    @property
+    def duration(self) -> float:
+        return self.frames / self.samplerate
+
+    @property
+    def bits(self) -> float:
+        """A sample, without the framing."""
+        return math.log2(self.levels)
+
+
+def info(file: File, *, verify: bool = False) -> Info:
+    """Describe a .zdc file from its two ends. With `verify`, decode all of it, and raise on any damage."""
+    with opened(file) as source:
+        if verify:
+            from zerodelay.reader import Reader  # It needs Numba.
+
+            reader = Reader(source)
+            frames = sum(map(len, reader))
+            return _describe(reader.config, reader.tags, frames, reader.size)
+        if source.seekable() and (streams := list_streams(source)):
+            frames, size = sum(stream.frames for stream in streams), sum(stream.size for stream in streams)
+            return _describe(streams[0].header.config, streams[0].header.tags or {}, frames, size)
+        timeline = Timeline()
+        while data := source.read(BLOCK):
+            list(timeline.feed(data))
+        list(timeline.close())
+    assert timeline.config
+    return _describe(timeline.config, timeline.tags, timeline.position, timeline.size)
+
+
+def _describe(config: Config, tags: Mapping[str, str], frames: int, size: int) -> Info:
+    effort = EFFORTS[AudioModel.from_bytes(config.model).effort] if config.mode == "audio" else None
+    shared = ("samplerate", "channels", "dtype", "subtype", "channel_mask", "levels", "mode", "seed")
+    return Info(
+        **{name: getattr(config, name) for name in shared}, frames=frames, effort=effort, tags=tags, size=size
+    )

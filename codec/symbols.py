@@ -1,0 +1,93 @@
+"""One symbol for each sample, with no framing at all."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from zerodelay.bitstream.config import Config
+from zerodelay.coder import Symbols, mode_of
+from zerodelay.errors import InputError, StreamError
+from zerodelay.options import as_bytes, configure
+from zerodelay.readiness import Ready, ready_to_code
+from zerodelay.samples import Array, Chunk, as_array, as_frames, finish
+from zerodelay.sender import Sender
+
+SLICE = 1 << 15
+"""The samples coded at a time, so that their float64 copies stay in the cache."""
+
+
+class SymbolEncoder(Sender):
+    """Turns each sample into a symbol below M. The options are those of `zerodelay.encode`."""
+
+    def __init__(
+        self,
+        samplerate: int,
+        channels: int,
+        dtype: DTypeLike = "int16",
+        *,
+        measure: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(*configure(samplerate, channels, dtype, **options), measure)
+
+    @classmethod
+    def from_config(cls, config: bytes, **options: Any) -> Self:
+        """An encoder for another coder's `config`. Options that only an encoder needs may be added."""
+        encoder = cls.__new__(cls)
+        Sender.__init__(encoder, Config.from_bytes(as_bytes(config)), options)
+        return encoder
+
+    @property
+    def config(self) -> bytes:
+        """All that a decoder must know. With it, the symbols decode under any later release."""
+        return self._config.to_bytes()
+
+    def encode(self, chunk: Chunk) -> Symbols:
+        """uint8 symbols in the shape of `chunk`, or `(frames, channels)` of them for raw PCM bytes."""
+        frames, length = self._intake.take(chunk), SLICE // self._config.channels
+        symbols = np.empty(frames.shape, np.uint8)
+        for start in range(0, len(frames), length):
+            symbols[start : start + length] = self._code(frames[start : start + length])
+        return (
+            symbols if isinstance(chunk, bytes | bytearray | memoryview) else symbols.reshape(np.shape(chunk))
+        )
+
+
+class SymbolDecoder(Ready):
+    """Turns each symbol into a sample. Give it the encoder's arguments, or use `from_config`."""
+
+    def __init__(self, samplerate: int, channels: int, dtype: DTypeLike = "int16", **options: Any) -> None:
+        self._begin(configure(samplerate, channels, dtype, **options)[0])
+
+    @classmethod
+    def from_config(cls, config: bytes) -> Self:
+        decoder = cls.__new__(cls)
+        decoder._begin(Config.from_bytes(as_bytes(config)))
+        return decoder
+
+    def _begin(self, config: Config) -> None:
+        self._config, self._coder = config, mode_of(config).decoder(config)
+        self._get_ready()
+
+    def _get_ready(self) -> None:
+        ready_to_code(self._config)
+
+    @property
+    def config(self) -> bytes:
+        return self._config.to_bytes()
+
+    def decode(self, symbols: ArrayLike) -> Array:
+        """Samples in the shape of `symbols`."""
+        config, array = self._config, as_array(symbols)
+        frames, length = as_frames(array, config.channels), SLICE // config.channels
+        if frames.size and frames.dtype.kind not in "iu":
+            raise InputError(f"symbols must be integers, not {frames.dtype.name}")
+        if frames.size and (frames.max() >= config.levels or (frames.dtype.kind == "i" and frames.min() < 0)):
+            raise StreamError(f"symbols must be from 0 to {config.levels - 1}")
+        samples = np.empty(frames.shape, config.dtype)
+        for start in range(0, len(frames), length):
+            part = frames[start : start + length].astype(np.uint8, order="C")
+            self._coder.decode(part, decoded := np.empty(part.shape))
+            samples[start : start + length] = finish(decoded, config, config.dtype)
+        return samples.reshape(array.shape)

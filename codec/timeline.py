@@ -1,0 +1,134 @@
+"""Puts a stream's pieces in their place in time, and decides what damage means."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from zerodelay.bitstream.config import Config
+from zerodelay.bitstream.frames import MAX_FRAME_SYMBOLS
+from zerodelay.bitstream.parser import Closing, Damage, Frame, Parser, Piece, Start
+from zerodelay.errors import StreamError
+
+SILENCE_ALLOWANCE, SILENCE_PER_BYTE = 1 << 23, 8
+"""Salvage fills at most this many samples, plus so many for each byte read: positions can be forged."""
+
+
+class Gap(NamedTuple):
+    """Frames that salvage replaced with silence. It is empty if their number is unknown, or none were lost."""
+
+    start: int
+    stop: int
+    reason: str
+
+    def __str__(self) -> str:
+        filled = f"; frames {self.start} to {self.stop} are silence" if self.stop > self.start else ""
+        return self.reason + filled
+
+
+class GapWarning(UserWarning):
+    """Salvage met a `Gap`, which is this warning's argument."""
+
+
+class Silence(NamedTuple):
+    frames: int
+
+
+Step = Start | Frame | Silence
+
+
+class Timeline:
+    """Takes bytes and yields the steps that decode them. Streams joined with `cat` follow one another."""
+
+    def __init__(
+        self, *, join: bool = False, salvage: bool = False, offset: int = 0, position: int = 0
+    ) -> None:
+        self.config: Config | None = None  # the first stream's
+        self.tags: Mapping[str, str] = {}
+        self.gaps: list[Gap] = []
+        self.position = position  # the frames yielded so far
+        self._parser = Parser(hunting=join, offset=offset)
+        self.salvage, self._joining = salvage, join
+        self._inner = 0  # the position within the present stream
+        self._mending = False
+        self._filled = 0
+        self._failure: str | None = None
+
+    @property
+    def size(self) -> int:
+        return self._parser.end
+
+    def feed(self, data: bytes) -> Iterator[Step]:
+        return self._place(self._parser.feed(data))
+
+    def close(self) -> Iterator[Step]:
+        yield from self._place(self._parser.close())
+        if self.config is None:
+            nothing = "there is no header or restart point to decode from"
+            raise StreamError(
+                f"{self.gaps[0].reason}; {nothing}"
+                if self.gaps
+                else nothing
+                if self.size
+                else "the stream is empty"
+            )
+
+    def _place(self, pieces: Iterable[Piece]) -> Iterator[Step]:
+        if self._failure:
+            raise StreamError(self._failure)
+        for piece in pieces:
+            match piece:
+                case Frame():
+                    self._mending = False
+                    yield self._advance(piece)
+                case Start():
+                    self._adopt(piece)
+                    yield from self._move_to(piece.position, fresh=piece.tags is not None)
+                    yield piece
+                case Closing() if self.config:
+                    yield from self._move_to(piece.frames)
+                    self._inner = 0
+                case Damage():
+                    self._report(piece.reason)
+
+    def _advance(self, step: Frame | Silence) -> Step:
+        self.position, self._inner = self.position + step.frames, self._inner + step.frames
+        return step
+
+    def _adopt(self, start: Start) -> None:
+        first, new = self.config or start.config, start.config
+        if (new.samplerate, new.channels) != (first.samplerate, first.channels):
+            change = (
+                f"{first.channels} channels at {first.samplerate} Hz to {new.channels} at {new.samplerate} Hz"
+            )
+            self._fail(f"joined streams change from {change}")
+        self.config, self.tags = first, self.tags or start.tags or {}
+
+    def _move_to(self, inner: int, *, fresh: bool = False) -> Iterator[Step]:
+        missing = 0 if fresh or self._joining else inner - self._inner
+        if missing and not self._mending:
+            self._report("frames are missing" if missing > 0 else "frames are repeated")
+        if missing > 0 and self.config:
+            self._filled += missing * self.config.channels
+            if self._filled > SILENCE_ALLOWANCE + SILENCE_PER_BYTE * self._parser.offset:
+                self._fail(f"a gap of {missing} frames is too long to fill with silence")
+            self.gaps[-1] = self.gaps[-1]._replace(stop=self.position + missing)
+            length = MAX_FRAME_SYMBOLS // self.config.channels
+            for done in range(0, missing, length):
+                yield self._advance(Silence(min(length, missing - done)))
+        self._inner, self._joining, self._mending = inner, False, False
+
+    def _describe(self, reason: str) -> str:
+        if self.config is None:
+            return f"{reason} at byte {self._parser.offset}" if self._parser.offset else reason
+        seconds = self.position / self.config.samplerate
+        return f"{reason} at byte {self._parser.offset} (frame {self.position}, {seconds:.2f} s)"
+
+    def _report(self, reason: str) -> None:
+        if not self.salvage:
+            self._fail(reason)
+        if not self._mending:
+            self.gaps.append(Gap(self.position, self.position, self._describe(reason)))
+        self._mending = True
+
+    def _fail(self, reason: str) -> None:
+        self._failure = self._describe(reason)
+        raise StreamError(self._failure)
