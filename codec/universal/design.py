@@ -12,7 +12,7 @@ from zerodelay.online.rates import horizon_rate
 from zerodelay.online.switching import log_sequences, switch_rate
 from zerodelay.universal.weights import log_quantizers
 
-LIFESPAN = 31  # up to this many blocks, pruning changes nothing
+UNPRUNED = 255  # blocks: up to here the tracking code keeps every start
 DEFAULT_HORIZON = 2**20
 
 
@@ -43,9 +43,16 @@ class Design(NamedTuple):
         """Fixed share's alpha."""
         return switch_rate(self.switches, self._blocks(self.horizon))
 
+    @property
+    def lifespan(self) -> int:
+        """Pruning's g."""
+        return UNPRUNED if self._blocks(self.horizon) <= UNPRUNED else 3
+
     def _log_comparators(self, blocks: int) -> float:
         log_experts = log_quantizers(self.grid, self.levels)
-        return log_sequences(log_experts, self.switches, blocks, LIFESPAN) if self.switches else log_experts
+        return (
+            log_sequences(log_experts, self.switches, blocks, self.lifespan) if self.switches else log_experts
+        )
 
     @property
     def rate(self) -> float:

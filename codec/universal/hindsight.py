@@ -67,7 +67,7 @@ class _Sorted:
     def __init__(self, samples: Samples) -> None:
         self.distinct, counts = np.unique(samples, return_counts=True)
         self.origin = self.distinct[counts.cumsum().searchsorted(len(samples) / 2)]
-        self.values, self.counts = self.distinct - self.origin, counts * 1.0
+        self.values, self.counts = self.distinct - self.origin, counts.astype(float)
         self._below = np.zeros((2, len(counts) + 1))
         np.cumsum([self.counts, self.counts * self.values], axis=1, out=self._below[:, 1:])
 
@@ -121,12 +121,14 @@ def best_quantizer(samples: ArrayLike, levels: int) -> BestQuantizer:
 def _cheapest_runs(losses: Samples, switches: int) -> list[tuple[int, int]]:
     """(first block, quantizer) for each run of the sequence that loses least, by dynamic programming."""
     totals = np.zeros((switches + 1, losses.shape[1]))  # by switches allowed and present quantizer
-    choices = []
+    choices, usual = [], np.median(losses.min(axis=1))
     for block in losses:
         leaders = totals.argmin(axis=1)
         switched = np.concatenate(([np.inf], totals.min(axis=1)[:-1]))[:, None]
-        choices.append((np.packbits(switched < totals, axis=1), leaders))
-        totals = np.minimum(totals, switched) + block
+        # A block that holds a switch suits no one quantizer. It is charged as if it suited both.
+        switched = switched + usual
+        choices.append((np.packbits(switched < totals + block, axis=1), leaders))
+        totals = np.minimum(totals + block, switched)
     runs, quantizer = [], int(totals[-1].argmin())
     for block, (changed, leaders) in reversed(list(enumerate(choices))):
         if block == 0 or np.unpackbits(changed[switches])[quantizer]:
@@ -158,11 +160,11 @@ def best_switching(samples: Samples, levels: int, switches: int) -> float:
         ]
         runs, cuts = _cheapest_runs(np.array(losses), switches), [0]
         for (_, earlier), (block, later) in pairwise(runs):
-            start = max(marks[block - 1], cuts[-1] + 1)
-            near = samples[start : marks[block + 1] - 1]
+            start = max(marks[block - 1], cuts[-1])
+            near = samples[start : marks[block + 1]]
             gains = (_errors(pool[earlier], near) - _errors(pool[later], near)).cumsum()
             cuts.append(start + int(np.append(0.0, gains).argmin()))
-        parts = np.split(samples, cuts[1:])
+        parts = [part for part in np.split(samples, cuts[1:]) if len(part)]
         fits = [_fit(part, levels, grid) for part in parts]
         fitted = [fit.points for fit in fits]
     return sum(fit.distortion * len(part) for fit, part in zip(fits, parts, strict=True)) / len(samples)

@@ -59,7 +59,7 @@ class GridHedge:
         self._levels = levels
         self._gap = self._excess = self._regridding = 0.0
         self._grid: Grid | None = None
-        self._rate = self._potential = 0.0
+        self.rate = self._potential = 0.0
 
     def redraw(self, summary: Summary, grid: Grid, suffered: float, dice: Dice) -> Samples:
         """End a block in which the last draw lost `suffered`, and draw code points on the next grid."""
@@ -69,7 +69,7 @@ class GridHedge:
             self._excess += suffered - (ended - self._potential)
         # The last two terms keep the rate finite, and rounding errors out of the weights.
         self._gap = max(self._gap, self._excess, summary.width**2 / 16, summary.squares * 2.0**-36)
-        self._grid, self._rate = (
+        self._grid, self.rate = (
             grid,
             rate_for(BOLDNESS * log_quantizers(grid.graph.points, self._levels), self._gap),
         )
@@ -80,9 +80,9 @@ class GridHedge:
     def _weigh(self, summary: Summary, grid: Grid) -> tuple[Weights, float]:
         """The weights, and the soft minimum of the losses, which is within the gap of the least."""
         seen, squares = summary.seen_on(grid)
-        weights = Weights(grid.graph, seen, self._rate)
+        weights = Weights(grid.graph, seen, self.rate)
         log_mean = weights.log_total - log_quantizers(grid.graph.points, self._levels)
-        return weights, squares - log_mean / self._rate
+        return weights, squares - log_mean / self.rate
 
     @property
     def distortion(self) -> float:
@@ -145,12 +145,15 @@ class Learner:
             for points, spacing in ((even, self._spacing), (fitted, summary.width))
         ]
         self._drawn[1] = self._drawn[1].rounded(math.sqrt(distortion) / 2)  # that adds at most 2%
+        if summary.low == summary.high:  # any quantizer would do, but with this one a check costs nothing
+            constant = np.full(levels, round(summary.low / summary.width))
+            self._drawn = [Quantizer(constant, summary.width, 0.0, setting)] * 2
         self._chosen = self._dice.pick(self._choice.shares)
         self._losses, self._scores = np.zeros((2, 2))
         self._hull = summary.low, summary.high
         # Blocks grow more slowly than the stream, or one of them could spoil a share of it.
         age = summary.count
-        self.wait = int(max(min(3 * age, 32 * levels), min(self._growth * age, 16 * age ** (2 / 3))))
+        self.wait = int(max(min(3 * age, 32 * levels), self._growth * min(age, 64 * age ** (2 / 3))))
 
     @property
     def hull(self) -> tuple[float, float]:

@@ -138,7 +138,7 @@ class Summary:
         points = min(max(6 * levels, levels + BAND - 1 - 2 * len(REACHES)), span + 1)
         ranks, order = np.arange(points), np.arange(levels)
         ideal, homes = companded(
-            used * 1.0, self._bins[used, 0], ranks / (points - 1), (order + 0.5) / levels
+            used.astype(float), self._bins[used, 0], ranks / (points - 1), (order + 0.5) / levels
         )
         spots = np.maximum.accumulate(np.rint(ideal).astype(np.int64) - ranks)  # at most one to a bin
         spots = np.minimum(spots, used[-1] - points + 1) + ranks
@@ -151,5 +151,5 @@ class Summary:
         return self._grid(spots + self._start, levels, first, guarded=True)
 
     def _grid(self, spots: Path, levels: int, first: Path | None = None, *, guarded: bool) -> Grid:
-        points = spots * self.width
+        points = spots.astype(float) * self.width
         return Grid(graph_on(points - self.origin, levels, first, BAND), half_cells(points), guarded)

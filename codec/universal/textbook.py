@@ -14,10 +14,11 @@ from zerodelay.bitstream.universal_model import Model
 from zerodelay.coder import Samples, Symbols
 from zerodelay.errors import StreamError
 from zerodelay.jit import inline, kernel
+from zerodelay.quantizer_graph import Histogram
 from zerodelay.universal import codebook
 from zerodelay.universal.choice import Dice, FixedShare
-from zerodelay.universal.design import LIFESPAN, Design, index_length
-from zerodelay.universal.weights import Path, Weights, graph_on, histogram_on, log_quantizers
+from zerodelay.universal.design import Design, index_length
+from zerodelay.universal.weights import Path, Weights, graph_on, histogram_on
 
 
 def rank_of(path: Path) -> int:
@@ -40,33 +41,26 @@ class BlockLearner:
     """Fixed share over paths, with a histogram for each start. With no switches it is plain Hedge."""
 
     def __init__(self, design: Design) -> None:
-        self._design, self._rate = design, design.rate
+        self._switches, self._rate, self._share = design.switches, design.rate, design.share
         self._graph = graph_on((np.arange(design.grid) + 0.5) / design.grid - 0.5, design.levels)
-        self.shares = FixedShare(1, LIFESPAN)
-        self._bins = {0: np.zeros((2, 2 * design.grid))}
-        self._log_totals = {0: log_quantizers(design.grid, design.levels)}
-
-    def weights(self, slot: int) -> Weights:
-        """The law of the quantizer, once a start is drawn."""
-        return Weights(self._graph, histogram_on(self._graph, self._bins[slot]), self._rate)
+        self.shares = FixedShare(1, design.lifespan)
+        nothing = histogram_on(self._graph, np.zeros((2, 0)))
+        self._fresh = nothing, Weights(self._graph, nothing, self._rate)
+        self._starts = {0: self._fresh}
 
     def draw(self, dice: Dice) -> Path:
-        return self.weights(dice.pick(self.shares.masses[0])).draw(dice.seed())
+        return self._starts[dice.pick(self.shares.masses[0])][1].draw(dice.seed())
 
     def observe(self, bins: Samples) -> None:
         """Learn from a block's counts and sums, taken on a range of -1/2 to 1/2."""
-        for seen in self._bins.values():
-            seen += bins
-        if self._design.switches:
-            gains = np.zeros_like(self.shares.masses)
-            for slot, before in self._log_totals.items():
-                self._log_totals[slot] = self.weights(slot).log_total
-                gains[0, slot] = self._log_totals[slot] - before
-            opened = self.shares.update(gains, self._design.share)
-            self._bins[opened] = np.zeros_like(bins)
-            self._log_totals[opened] = log_quantizers(self._design.grid, self._design.levels)
-            self._bins = {slot: self._bins[slot] for slot in self.shares.live}
-            self._log_totals = {slot: self._log_totals[slot] for slot in self._bins}
+        block, gains = histogram_on(self._graph, bins), np.zeros_like(self.shares.masses)
+        for slot, (seen, before) in self._starts.items():
+            seen = Histogram(seen.counts + block.counts, seen.sums + block.sums)
+            after = Weights(self._graph, seen, self._rate)
+            self._starts[slot], gains[0, slot] = (seen, after), after.log_total - before.log_total
+        if self._switches:
+            self._starts[self.shares.update(gains, self._share)] = self._fresh
+            self._starts = {slot: self._starts[slot] for slot in self.shares.live}
 
 
 @inline
@@ -189,7 +183,7 @@ class Encoder:
         # Run the other kernels once, so that no live call waits for the compiler.
         self._quantize(np.empty((0, config.channels)), np.empty((0, config.channels), np.uint8))
         if design.switches:
-            FixedShare(1, LIFESPAN).update(np.zeros((1, 1)), design.share)
+            FixedShare(1, design.lifespan).update(np.zeros((1, 1)), design.share)
 
     def _draw(self) -> None:
         levels = self._design.levels
