@@ -64,11 +64,12 @@ def test_the_sequence_that_defeats_the_leader_defeats_no_code(code, least_loss):
         assert run.loss - least <= run.encoder.allowance() < (leader_loss - least) / 2
 
 
-def test_the_tracking_code_keeps_its_bound_where_no_fixed_quantizer_could(code, least_loss):
-    parts = [np.tile(pair, 400_000) for pair in ([0.0, 0.3], [0.7, 1.0])]
-    run = code(np.concatenate(parts), "tracking", 2, value_range=(0, 1), horizon=1_600_000, block=6400)
+def test_the_tracking_code_keeps_its_bound_against_a_quantizer_that_switches(code):
+    samples = np.concatenate([np.tile(pair, 200_000) for pair in ([0.0, 0.1], [0.9, 1.0], [0.4, 0.5])])
+    options = {"value_range": (0, 1), "horizon": len(samples), "block": 4800, "grid": 10}
+    run = code(samples, "tracking", 2, switches=2, **options)
     assert run.loss <= run.encoder.allowance()  # the best switching quantizer loses nothing
-    assert run.loss < least_loss(np.concatenate(parts), 2)
+    assert run.loss < code(samples, "universal", 2, **options).loss
 
 
 def test_the_bounds_are_the_published_ones():
