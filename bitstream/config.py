@@ -29,7 +29,7 @@ class Varint(construct.Construct):  # type: ignore[misc]
     def _parse(self, stream: BinaryIO, context: object, path: str) -> int:
         value = 0
         for shift in range(0, 70, 7):
-            (byte,) = construct.stream_read(stream, 1, path)
+            byte: int = construct.stream_read(stream, 1, path)[0]
             value |= (byte & 127) << shift
             if byte < 128:
                 return value

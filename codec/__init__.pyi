@@ -7,6 +7,9 @@ from .errors import Error as Error
 from .errors import InputError as InputError
 from .errors import StreamError as StreamError
 from .files import replacing as replacing
+from .live.inbox import Counters as Counters
+from .live.receiver import PacketDecoder as PacketDecoder
+from .live.transmitter import PacketEncoder as PacketEncoder
 from .reader import Reader as Reader
 from .reader import decode as decode
 from .reader import read as read

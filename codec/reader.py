@@ -67,7 +67,7 @@ class Reader:
             self._resources = stack.pop_all()
 
     def select(self, start: int | None, stop: int | None) -> None:
-        """Choose the frames to decode, before iterating. Counting from the end needs a whole, seekable file."""
+        """Choose the frames before iterating. Counting from the end needs a whole, seekable file."""
         total = sum(stream.frames for stream in self._streams) if self._streams else ENDLESS
         least = -ENDLESS if self._streams else 0
         start = whole_number("start", start or 0, least, ENDLESS)
@@ -102,7 +102,7 @@ class Reader:
         yield list(self._timeline.close())
 
     def _batches(self) -> Iterator[tuple[int, list[Step]]]:
-        """Runs of steps with their first frame. A restart point begins a new one, and a pipe's read ends one."""
+        """Runs of steps with their first frame. A restart point begins one, and a pipe's read ends one."""
         position, reads = 0, chain([self._first], self._reads)
         if self._streams and self._start:
             offset, position = entry_before(self._file, self._streams, self._start)

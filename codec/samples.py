@@ -78,9 +78,15 @@ def finish(decoded: Samples, config: Config, dtype: str) -> Array:
         _round(decoded, config.step, config.full_scale)
     if dtype != config.dtype:
         decoded *= FULL_SCALE[dtype] / config.full_scale
-        if dtype.startswith("int"):
-            _round(decoded, 1.0, FULL_SCALE[dtype])
+        return saturated(decoded, dtype)
     return decoded.astype(dtype, copy=False)
+
+
+def saturated(samples: Samples, dtype: str) -> Array:
+    """Samples that are in a dtype's units, as that dtype. This overwrites them."""
+    if dtype.startswith("int"):
+        _round(samples, 1.0, FULL_SCALE[dtype])
+    return samples.astype(dtype, copy=False)
 
 
 class Meter:

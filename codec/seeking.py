@@ -36,7 +36,7 @@ def _first_start(file: BinaryIO, offset: int, stop: int) -> tuple[int, Start] | 
 
 
 def list_streams(file: BinaryIO) -> list[Stream]:
-    """The streams from the file's position on, found from their closing chunks. None, if any end is damaged."""
+    """The streams from the file's position on, by their closing chunks. Empty if any end is damaged."""
     begin, end, streams = file.tell(), file.seek(0, io.SEEK_END), []
     while end - CLOSING_SIZE >= begin:
         file.seek(end - CLOSING_SIZE)

@@ -13,7 +13,7 @@ SILENCE_ALLOWANCE, SILENCE_PER_BYTE = 1 << 23, 8
 
 
 class Gap(NamedTuple):
-    """Frames that salvage replaced with silence. It is empty if their number is unknown, or none were lost."""
+    """Frames that salvage replaced with silence. Empty if none were lost, or their number is unknown."""
 
     start: int
     stop: int

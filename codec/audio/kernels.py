@@ -29,7 +29,7 @@ def _code_frames(
         for number in range(count):
             channel: Record = channels[number]
             before: Record = channels[number - 1]
-            sample, symbol = samples[frame, number], np.int64(symbols[frame, number])
+            sample, symbol = samples[frame, number], symbols[frame, number] + 0
             channel.active = not gate.asleep(channel.gate)
             if channel.active:
                 symbol, decoded[frame, number], refinement = stages.step(

@@ -4,6 +4,7 @@ tests/bench/tune.py searches for them.
 """
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,8 +16,8 @@ WIDE_BAND = 24_000
 """From this rate up, a sample says less and the stages remember more of them."""
 
 # fmt: off
-PREDICTOR = ("stages", "quick_stages", "long_taps", "short_taps", "cross_taps", "coupled", "pitch_lags", "block",
-             "forgetting", "quick_forgetting", "taper", "long_step", "short_step")
+PREDICTOR = ("stages", "quick_stages", "long_taps", "short_taps", "cross_taps", "coupled", "pitch_lags",
+             "block", "forgetting", "quick_forgetting", "taper", "long_step", "short_step")
 PREDICTORS = {
     ("fast", "narrow"):   (1, 0,  0, 0, 0, 0,  0, 13, 0.0127, 0,     0.16, 0,    0),
     ("fast", "mono"):     (1, 0,  0, 0, 0, 0,  0, 13, 0.005,  0,     0.06, 0,    0),
@@ -64,7 +65,7 @@ LATTICE_ALONE = {
 }
 
 
-def _between(table: dict[int, tuple[float, ...]], levels: int) -> list[float]:
+def _between(table: Mapping[int, tuple[float, ...]], levels: int) -> list[float]:
     columns = np.log(list(table.values())).T
     return [math.exp(np.interp(math.log(levels), np.log(list(table)), column)) for column in columns]
 

@@ -63,7 +63,7 @@ def multiple(tape: Tape, value: float, unit: float, typical: float) -> float:
 def positive(tape: Tape, value: F32, previous: F32, precision: int) -> F32:
     """A number rounded to `precision` bits of mantissa, coded by its distance from a `previous` one."""
     shift = 23 - precision
-    base = np.int64(F32(previous).view(np.int32)) >> shift
-    code = np.int64(F32(clamp(value, SMALLEST, LARGEST)).view(np.int32)) + (1 << shift - 1) >> shift
+    base = int(F32(previous).view(np.int32)) >> shift
+    code = int(F32(clamp(value, SMALLEST, LARGEST)).view(np.int32)) + (1 << shift - 1) >> shift
     code = max(0, min(base + whole(tape, code - base, max(precision - 1, 0)), 254 << precision))
     return clamp(np.int32(code << shift).view(F32), SMALLEST, LARGEST)

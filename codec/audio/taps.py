@@ -39,7 +39,7 @@ def wake(taps: Record) -> None:
 @inline
 def _sweep(taps: Record) -> Vector:
     """Apply the last sample's lesson and sum the older taps. Lagging so, it need not wait for this one."""
-    head, gain = taps.head, taps.gain
+    head, gain = taps.head, F32(taps.gain)
     weights = load(taps.weights, 0) + load(taps.stale, 0) * gain
     store(taps.weights, 0, weights)
     sums = weights * ZERO

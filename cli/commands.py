@@ -1,0 +1,115 @@
+"""The commands and their flags."""
+
+import json
+import sys
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import zerodelay as zd
+from zerodelay.cli import coding, jobs, options, reports
+from zerodelay.cli import demo as demonstration
+from zerodelay.cli.options import given
+from zerodelay.cli.sources import open_input
+
+SUBTYPE = click.Choice(
+    ["PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"], case_sensitive=False
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="zerodelay")
+def zerodelay() -> None:
+    """An audio codec with no delay: one sample in, one symbol out, one sample back."""
+
+
+@zerodelay.command()
+@options.job_options
+@options.coding_options
+@options.source_options
+@click.option(
+    "--tag", "tags", type=options.tag, multiple=True, metavar="NAME=TEXT", help="Add or replace a tag."
+)
+@click.option("--restart-interval", type=float, metavar="SECONDS", help="Between restart points.")
+def encode(
+    inputs: tuple[str, ...], output: str | None, force: bool, quiet: bool, workers: int | None, **rest: Any
+) -> None:
+    """Code audio files as .zdc, or stdin to stdout."""
+    jobs.run(partial(coding.encode, **given(rest)), ".zdc", inputs, output, force, quiet, workers)
+
+
+@zerodelay.command()
+@options.job_options
+@options.raw_option
+@click.option(
+    "--subtype", type=SUBTYPE, metavar="NAME", help="A precision such as PCM_16.  [default: the source's]"
+)
+@click.option("--start", type=options.place, metavar="PLACE", help="A frame (48000) or a time (1.5s, 2:30).")
+@click.option("--stop", type=options.place, metavar="PLACE", help="The same; not included.")
+@click.option("--join", is_flag=True, help="Begin at the first restart point of a stream under way.")
+@click.option("--salvage", is_flag=True, help="Replace damage with silence, and list the gaps.")
+def decode(inputs: tuple[str, ...], output: str | None, force: bool, quiet: bool, **rest: Any) -> None:
+    """Decode .zdc files to WAV or the format of -o, or stdin to stdout."""
+    suffix = ".raw" if rest["raw"] else ".wav"
+    jobs.run(partial(coding.decode, **given(rest)), suffix, inputs, output, force, quiet, rest["workers"])
+
+
+@zerodelay.command()
+@click.argument("inputs", nargs=-1, metavar="[FILE]...")
+@click.option("--verify", is_flag=True, help="Decode everything, and fail on any damage.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a file.")
+def info(inputs: tuple[str, ...], verify: bool, as_json: bool) -> None:
+    """Describe .zdc files."""
+    failed = False
+    if verify:
+        reports.announce_compiling()
+    for name in inputs or ("-",):
+        try:
+            with open_input(name) as file:
+                found = zd.info(file, verify=verify)
+        except reports.FAILURES as error:
+            reports.complain(error, name)
+            failed = True
+            continue
+        facts = {
+            "file": name,
+            **asdict(found),
+            "duration": found.duration,
+            "bits": found.bits,
+            "verified": verify,
+        }
+        text = (
+            json.dumps(facts) if as_json else "\n".join(map(reports.printable, _lines(name, found, verify)))
+        )
+        click.echo(text.encode(sys.stdout.encoding, "backslashreplace"))
+    if failed:
+        raise click.exceptions.Exit(1)
+
+
+def _lines(name: str, found: "zd.Info", verified: bool) -> list[str]:
+    mask = f", mask {found.channel_mask:#x}" if found.channel_mask else ""
+    effort = f", effort {found.effort}" if found.effort else ""
+    shape = f"channels {found.channels}{mask}, {found.frames} frames"
+    levels = f"{found.levels} levels ({found.bits:.3g} bits)"
+    return [
+        name + (": verified" if verified else ""),
+        f"  audio   {found.samplerate} Hz, {shape}, {found.subtype}",
+        f"  coding  mode {found.mode}{effort}, {levels}, seed {found.seed}",
+        f"  size    {reports.rate(found.size, found.frames, found.samplerate, found.channels)}",
+        *(f"  tag     {key}={text}" for key, text in found.tags.items()),
+    ]
+
+
+@zerodelay.command()
+@click.option(
+    "-o", "--output", type=click.Path(path_type=Path), metavar="FOLDER", help="[default: a new one]"
+)
+@options.coding_options
+def demo(output: Path | None, **rest: Any) -> None:
+    """Synthesize a short piece, code it, and leave both versions to listen to."""
+    reports.announce_compiling()
+    folder = demonstration.run(output, **given(rest))
+    reports.say(f"Listen to {folder / 'original.wav'} and {folder / 'decoded.wav'}.")

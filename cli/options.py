@@ -1,0 +1,98 @@
+"""The flags that several commands share. They carry the library's names, and it checks their values."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+from zerodelay.cli.pcm import RAW_FORMATS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def _choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+coding_options = _together(
+    click.option("-b", "--bits", type=int, help="Bits a sample, 1 to 8.  [default: 4]"),
+    click.option("--levels", type=int, help="Or any number of levels, 2 to 256."),
+    click.option("--mode", type=_choice("audio", "universal", "tracking"), help="[default: audio]"),
+    click.option("--effort", type=_choice("fast", "normal", "best"), help="[default: normal]"),
+    click.option("--shaping", type=float, help="Noise shaping, 0 (highest SNR) to 2.  [default: 1]"),
+    click.option(
+        "--learn/--no-learn", default=None, help="Learn the audio mode's quantizer.  [default: learn]"
+    ),
+    click.option("--seed", type=int, help="Of the shared generator.  [default: 0]"),
+    click.option(
+        "--value-range", type=(float, float), metavar="LO HI", help="Of the samples, for the other modes."
+    ),
+    click.option("--horizon", type=int, help="Textbook codes: the frames to tune for."),
+    click.option("--block", type=int, help="Textbook codes: the frames in a block."),
+    click.option("--grid", type=int, help="Textbook codes: the number of grid points."),
+    click.option("--switches", type=int, help="Textbook tracking: the changes to allow for."),
+)
+
+raw_option = click.option(
+    "--raw", type=_choice(*RAW_FORMATS), metavar="FORMAT", help=f"Headerless PCM: {', '.join(RAW_FORMATS)}."
+)
+
+source_options = _together(
+    raw_option,
+    click.option("--rate", type=click.IntRange(min=1), metavar="HZ", help="Of headerless PCM."),
+    click.option("--channels", type=click.IntRange(1, 64), metavar="N", help="Of headerless PCM."),
+)
+
+job_options = _together(
+    click.argument("inputs", nargs=-1, metavar="[FILE]..."),
+    click.option("-o", "--output", metavar="PATH", help="A file, a folder, or - for stdout."),
+    click.option("-f", "--force", is_flag=True, help="Overwrite existing files."),
+    click.option("-q", "--quiet", is_flag=True, help="Show no progress and no closing line."),
+    click.option(
+        "-j", "--workers", type=click.IntRange(1, 1024), metavar="N", help="Threads.  [default: one a core]"
+    ),
+)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user gave, so that the library's defaults hold for the rest."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+class Place(NamedTuple):
+    """A frame number, or a time."""
+
+    value: float
+    in_seconds: bool
+
+    def frame(self, samplerate: int) -> int:
+        return round(self.value * samplerate) if self.in_seconds else int(self.value)
+
+
+def place(text: str) -> Place:
+    text = text.strip()
+    if re.fullmatch(r"-?\d{1,15}", text):
+        return Place(int(text), False)
+    number = r"(?:\d{1,9}(?:\.\d*)?|\.\d+)"
+    if not re.fullmatch(rf"-?(?:{number} ?s|(?:\d{{1,6}}:){{1,2}}{number})", text):
+        raise ValueError(f"{text!r} is neither a frame (48000) nor a time (1.5s, 2:30)")
+    parts = reversed(text.strip("-s").split(":"))
+    seconds = sum(float(part) * 60**power for power, part in enumerate(parts))
+    return Place(-seconds if text.startswith("-") else seconds, True)
+
+
+def tag(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals or not key.strip():
+        raise ValueError(f"{text!r} is not NAME=TEXT")
+    return key.strip().lower(), value

@@ -1,0 +1,70 @@
+"""Headerless PCM: its formats, and how bytes become samples and back."""
+
+import io
+from typing import Any, NamedTuple
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Precision(NamedTuple):
+    name: str  # as ffmpeg spells it, without the byte order
+    width: int  # in bytes
+    dtype: str  # the narrowest that holds it
+
+
+PRECISIONS = {
+    "PCM_U8": Precision("u8", 1, "int16"),
+    "PCM_S8": Precision("s8", 1, "int16"),
+    "ULAW": Precision("mulaw", 1, "int16"),
+    "ALAW": Precision("alaw", 1, "int16"),
+    "PCM_16": Precision("s16", 2, "int16"),
+    "PCM_24": Precision("s24", 3, "int32"),
+    "PCM_32": Precision("s32", 4, "int32"),
+    "FLOAT": Precision("f32", 4, "float32"),
+    "DOUBLE": Precision("f64", 8, "float64"),
+}
+
+
+class Pcm(NamedTuple):
+    subtype: str
+    big_endian: bool = False
+
+    @property
+    def width(self) -> int:
+        return PRECISIONS[self.subtype].width
+
+    @property
+    def dtype(self) -> str:
+        return PRECISIONS[self.subtype].dtype
+
+    def unpack(self, data: bytes, channels: int) -> Array:
+        if self._stored.itemsize == self.width:
+            return np.frombuffer(data, self._stored).reshape(-1, channels)
+        samples, _ = soundfile.read(io.BytesIO(data), dtype=self.dtype, channels=1, **self._arguments)
+        return np.reshape(samples, (-1, channels))
+
+    def pack(self, samples: Array) -> bytes:
+        if self._stored.itemsize == self.width:
+            return samples.astype(self._stored, copy=False).tobytes()
+        soundfile.write(packed := io.BytesIO(), samples.ravel(), **self._arguments)
+        return packed.getvalue()
+
+    @property
+    def _stored(self) -> np.dtype[Any]:
+        return np.dtype(self.dtype).newbyteorder(">" if self.big_endian else "<")
+
+    @property
+    def _arguments(self) -> dict[str, Any]:
+        endian = "BIG" if self.big_endian else "LITTLE"
+        return {"samplerate": 1, "format": "RAW", "subtype": self.subtype, "endian": endian}
+
+
+RAW_FORMATS = {
+    precision.name + order: Pcm(subtype, order == "be")
+    for subtype, precision in PRECISIONS.items()
+    for order in (("le", "be") if precision.width > 1 else ("",))
+}

@@ -1,0 +1,122 @@
+"""WAV headers, read and written here and not by libsndfile.
+
+It stops at the sizes that pipes and unfinished recordings leave in them, writes none to a pipe,
+and does not tell the channel mask.
+"""
+
+import struct
+from collections.abc import Mapping
+from typing import BinaryIO, NamedTuple
+
+import zerodelay as zd
+from zerodelay.cli.pcm import Pcm
+
+MAGICS = (b"RIFF", b"RIFX", b"RF64", b"BW64")
+MAX_HEADER, MAX_CHUNKS = 1 << 26, 1000
+UNKNOWN = 0xFFFFFFFF
+PLACEHOLDERS = 0x7FFF0000  # Writers that cannot seek leave 0, or a size from here up.
+
+INTEGER, FLOAT, ALAW, ULAW, EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
+GUID_TAIL = bytes.fromhex("00001000800000aa00389b71")
+SUBTYPES = {
+    (INTEGER, 1): "PCM_U8",
+    (INTEGER, 2): "PCM_16",
+    (INTEGER, 3): "PCM_24",
+    (INTEGER, 4): "PCM_32",
+    (FLOAT, 4): "FLOAT",
+    (FLOAT, 8): "DOUBLE",
+    (ALAW, 1): "ALAW",
+    (ULAW, 1): "ULAW",
+}
+TAG_CHUNKS = {
+    "title": b"INAM",
+    "copyright": b"ICOP",
+    "software": b"ISFT",
+    "artist": b"IART",
+    "comment": b"ICMT",
+    "date": b"ICRD",
+    "album": b"IPRD",
+    "tracknumber": b"ITRK",
+    "genre": b"IGNR",
+}
+
+
+class Header(NamedTuple):
+    samplerate: int
+    channels: int
+    channel_mask: int
+    pcm: Pcm | None  # None for a compressed format
+    size: int | None  # of the samples, or None if they run to the end
+    text: bytes  # all that was read
+
+
+def read_header(file: BinaryIO, start: bytes) -> Header:
+    """Read as far as the first sample. `start` is the first twelve bytes."""
+    order, text, chunks = ">" if start.startswith(b"RIFX") else "<", bytearray(start), {}
+
+    def take(size: int) -> bytes:
+        if len(text) + size > MAX_HEADER:
+            raise zd.InputError("the WAV header is damaged, or longer than 64 MiB")
+        text.extend(data := file.read(size))
+        if len(data) < size:
+            raise zd.InputError("the WAV file ends before its samples begin")
+        return data
+
+    for _ in range(MAX_CHUNKS):
+        name, size = struct.unpack(order + "4sI", take(8))
+        if name == b"data":
+            break
+        chunks[name] = take(size + size % 2)
+    else:
+        raise zd.InputError(f"the WAV header is damaged, or has over {MAX_CHUNKS} chunks")
+    (whole,) = struct.unpack_from(order + "I", start, 4)
+    if size == UNKNOWN and len(chunks.get(b"ds64", b"")) >= 16:
+        whole, size = struct.unpack_from("<QQ", chunks[b"ds64"])
+    chunks_follow = whole != UNKNOWN and whole > len(text) + size
+    endless = (size == 0 or size >= PLACEHOLDERS) and not chunks_follow
+    return Header(*_read_format(chunks.get(b"fmt ", b""), order), None if endless else size, bytes(text))
+
+
+def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, Pcm | None]:
+    if len(chunk) < 16:
+        raise zd.InputError("the WAV file has no format chunk before its samples")
+    kind, channels, samplerate, _, frame_size, bits = struct.unpack_from(order + "HHIIHH", chunk)
+    mask, width = 0, (bits + 7) // 8
+    if kind == EXTENSIBLE and len(chunk) >= 40:
+        mask, kind = struct.unpack_from(order + "II", chunk, 20)
+    if not channels or not samplerate:
+        raise zd.InputError(f"the WAV header says {channels} channels at {samplerate} Hz")
+    subtype = SUBTYPES.get((kind, width))
+    if subtype and frame_size != channels * width:
+        raise zd.InputError(
+            f"the WAV header is ambiguous: {channels} channels of {bits} bits in frames of {frame_size} bytes"
+        )
+    return samplerate, channels, mask, Pcm(subtype, order == ">") if subtype else None
+
+
+def _chunk(name: bytes, body: bytes) -> bytes:
+    return name + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
+
+
+def build_header(
+    samplerate: int, channels: int, mask: int, pcm: Pcm, tags: Mapping[str, str], size: int | None
+) -> bytes:
+    """For `size` bytes of samples. The header's length does not depend on that, so it can be rewritten."""
+    kind = next(kind for (kind, _), subtype in SUBTYPES.items() if subtype == pcm.subtype)
+    frame_size, bits, extensible = channels * pcm.width, 8 * pcm.width, bool(mask) or channels > 2
+    numbers = EXTENSIBLE if extensible else kind, channels, samplerate, min(samplerate * frame_size, UNKNOWN)
+    form = struct.pack("<HHIIHH", *numbers, frame_size, bits)
+    if extensible:
+        form += struct.pack("<HHII", 22, bits, mask, kind) + GUID_TAIL
+    elif kind != INTEGER:
+        form += bytes(2)
+    texts = b"".join(_chunk(TAG_CHUNKS[key], text.encode() + b"\0") for key, text in tags.items())
+    middle = _chunk(b"fmt ", form) + (_chunk(b"LIST", b"INFO" + texts) if texts else b"")
+    magic, whole, room = b"RIFF", UNKNOWN, _chunk(b"JUNK", bytes(28))
+    if size is not None:
+        whole = 12 + len(room) + len(middle) + size + size % 2
+        if whole >= UNKNOWN:
+            room = _chunk(b"ds64", struct.pack("<QQQI", whole, size, size // frame_size, 0))
+            magic, whole, size = b"RF64", UNKNOWN, None
+    data = b"data" + struct.pack("<I", UNKNOWN if size is None else size)
+    return magic + struct.pack("<I", whole) + b"WAVE" + room + middle + data

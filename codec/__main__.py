@@ -1,0 +1,5 @@
+"""`python -m zerodelay`"""
+
+from zerodelay.cli import main
+
+main()

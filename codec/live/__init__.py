@@ -1,0 +1,1 @@
+"""Live links: packets that may come late, twice, out of order or never."""

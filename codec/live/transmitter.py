@@ -1,0 +1,95 @@
+"""Samples to datagrams."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from zerodelay.bitstream import packets
+from zerodelay.bitstream.frames import restart_body
+from zerodelay.bitstream.packets import Datagram, frames_that_fit
+from zerodelay.bitstream.packing import pack
+from zerodelay.live import loudness
+from zerodelay.options import configure, frames_in, whole_number
+from zerodelay.samples import Array, Chunk
+from zerodelay.sender import RestartingSender
+
+LONGEST_WAIT = 0.5  # seconds between restart points
+DATA_PER_RESTART_BYTE = 7
+
+
+class PacketEncoder(RestartingSender):
+    """Sends each call's samples at once, in datagrams of at most 1,200 bytes.
+
+    One parity packet follows every `parity` data packets; 0 sends none. Restart points come every
+    `restart_interval` seconds, or by default as often as an eighth of the bytes pays for, and at least
+    every half second. `session` tells this sender from the last, and is random unless given.
+    The other options are those of `zerodelay.encode`, without `tags`.
+    """
+
+    def __init__(
+        self,
+        samplerate: int,
+        channels: int,
+        dtype: DTypeLike = "int16",
+        *,
+        parity: int = 6,
+        restart_interval: float | None = None,
+        session: int | None = None,
+        measure: bool = False,
+        **options: Any,
+    ) -> None:
+        super().__init__(*configure(samplerate, channels, dtype, packets=True, **options), measure)
+        config = self._config
+        self._parity = whole_number("parity", parity, 0, packets.MAX_GROUP)
+        self._session = (
+            secrets.randbits(16) if session is None else whole_number("session", session, 0, 0xFFFF)
+        )
+        self._paced = restart_interval is None
+        seconds = LONGEST_WAIT if restart_interval is None else restart_interval
+        self._interval = max(frames_in("restart_interval", seconds, config.samplerate), 1)
+        self._longest = min(
+            frames_that_fit(packets.MAX_PAYLOAD, config.channels, config.levels), self._interval
+        )
+        self._last_restart = self._debt = self._group_start = 0
+        self._group: list[Datagram] = []
+        self.reset()
+
+    def encode(self, chunk: Chunk) -> list[bytes]:
+        """The datagrams to send now, in order. `chunk` may be raw little-endian PCM too."""
+        frames, datagrams = self._intake.take(chunk), []
+        for start in range(0, len(frames), self._longest):
+            datagrams += self._send(frames[start : start + self._longest])
+        return datagrams
+
+    def _send(self, frames: Array) -> list[bytes]:
+        config, position, kind, datagrams = self._config, self._position, packets.DATA, []
+        if self._group and position + len(frames) - self._group_start > packets.MAX_SPAN:
+            datagrams.append(self._close_group())
+        overdue = position + len(frames) - self._last_restart > self._interval
+        if self._restart_due or overdue or (self._paced and self._debt <= 0):
+            kind = packets.DATA_AFTER_RESET if self._reset_due else packets.DATA_AFTER_RESTART
+            body = restart_body(config, position, self._restart_state())
+            datagrams += packets.restart_packets(self._session, position, body)
+            self._last_restart, self._debt = position, DATA_PER_RESTART_BYTE * len(body)
+
+        payload = pack(self._code(frames), config.levels)
+        spare = frames_that_fit(len(payload), config.channels, config.levels) - len(frames)
+        packet = Datagram(kind, loudness.measure(frames.astype(np.float64), config), spare, position, payload)
+        datagrams.append(packet.to_bytes(self._session))
+        self._debt -= len(datagrams[-1])
+        if self._parity:
+            self._group.append(packet)
+            if len(self._group) == self._parity:
+                datagrams.append(self._close_group())
+        return datagrams
+
+    def _close_group(self) -> bytes:
+        group, start, combined = self._group, self._group_start, 0
+        for packet in group:
+            combined ^= packet.protected()
+        size = 1 + max(len(packet.body) for packet in group)
+        body = packets.SHORT.pack(self._position - start) + combined.to_bytes(size, "little")
+        self._group, self._group_start = [], self._position
+        return Datagram(packets.PARITY, len(group) - 1, 0, start, body).to_bytes(self._session)
