@@ -1,4 +1,6 @@
 from . import online as online
+from .analysis import Analysis as Analysis
+from .analysis import analyze as analyze
 from .decoder import Decoder as Decoder
 from .encoder import Encoder as Encoder
 from .encoder import encode as encode
@@ -19,3 +21,4 @@ from .symbols import SymbolDecoder as SymbolDecoder
 from .symbols import SymbolEncoder as SymbolEncoder
 from .timeline import Gap as Gap
 from .timeline import GapWarning as GapWarning
+from .universal.hindsight import best_quantizer as best_quantizer

@@ -4,16 +4,19 @@ The default code is `link` (the decoder), `sender` (the encoder), and `learner` 
 Any of the options `horizon`, `block`, `grid` and `switches` selects `textbook` instead.
 """
 
-from numbers import Integral
 from typing import Any
 
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.universal_model import MAX_BLOCK, MAX_GRID, Model, pack_model, unpack_model
 from zerodelay.coder import Decoding
 from zerodelay.errors import InputError
+from zerodelay.options import whole_number
 from zerodelay.universal import link, sender, textbook
 from zerodelay.universal.choice import Dice
 from zerodelay.universal.design import DEFAULT_HORIZON, Design, design
+
+Encoder = sender.Encoder | textbook.Encoder
+"""Besides `Encoding`, either has `allowance`: how far its squared error may exceed the best quantizer's."""
 
 
 def textbook_design(config: Config, **options: Any) -> Design | None:
@@ -21,14 +24,12 @@ def textbook_design(config: Config, **options: Any) -> Design | None:
     limits = {"horizon": (1, 2**48), "block": (2, MAX_BLOCK), "grid": (config.levels + 1, MAX_GRID)}
     if config.mode == "tracking":
         limits["switches"] = (0, 2**32)
-    given = {name: value for name, value in options.items() if value is not None and name != "value_range"}
-    for name, value in given.items():
-        if name not in limits:
+    given = {}
+    for name, value in options.items():
+        if name in limits:
+            given[name] = whole_number(name, value, *limits[name])
+        elif name != "value_range":
             raise InputError(f"the {config.mode} mode has no option {name}")
-        least, most = limits[name]
-        if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-            raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-        given[name] = int(value)
     if not given:
         return None
     horizon, switches = (
@@ -53,9 +54,7 @@ def plan(config: Config, *, packets: bool = False, value_range: Any = None, **op
     return pack_model(model, config)
 
 
-def encoder(
-    config: Config, position: int = 0, *, packets: bool = False, **options: Any
-) -> sender.Encoder | textbook.Encoder:
+def encoder(config: Config, position: int = 0, **options: Any) -> Encoder:
     """See `zerodelay.coder.Mode`."""
     model, chosen = unpack_model(config), textbook_design(config, **options)
     dice = Dice(Dice(config.seed, position).seed())

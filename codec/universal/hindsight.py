@@ -1,16 +1,18 @@
 """The quantizers that the universal modes are measured against: the best ones in hindsight."""
 
 from itertools import pairwise
-from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from zerodelay.bitstream.config import LIMITS
 from zerodelay.coder import MAX_SAMPLE, Samples
 from zerodelay.errors import InputError
 from zerodelay.jit import inline, kernel
+from zerodelay.options import whole_number
 from zerodelay.quantizer_graph import Graph, Histogram, closing_losses, edge_losses
+from zerodelay.samples import as_array
 from zerodelay.universal.codebook import codebook, squared_error
 from zerodelay.universal.summary import companded
 from zerodelay.universal.weights import Path, graph_on, half_cells, histogram_on
@@ -107,15 +109,13 @@ def best_quantizer(samples: ArrayLike, levels: int) -> BestQuantizer:
     points, so its distortion is within (max - min)**2 / (4 * (K - 1)**2) of the least. It is usually
     far nearer, for a second grid that follows the samples is tried too, and Lloyd's steps finish both.
     """
-    if not isinstance(levels, Integral) or not 2 <= levels <= 256:
-        raise InputError(f"levels must be a whole number from 2 to 256, not {levels!r}")
-    given = np.asarray(samples)
+    levels, given = whole_number("levels", levels, *LIMITS["levels"]), as_array(samples)
     if given.dtype.kind not in "iuf" or not given.size:
         raise InputError("samples must be real numbers, and there must be at least one")
     values = given.astype(np.float64, order="C").ravel()
     if not np.abs(values).max() <= MAX_SAMPLE:
         raise InputError("samples must be finite, and within 2**40 of zero")
-    return _fit(values, int(levels), max(1024, 8 * int(levels)))
+    return _fit(values, levels, max(1024, 8 * levels))
 
 
 def _cheapest_runs(losses: Samples, switches: int) -> list[tuple[int, int]]:

@@ -28,7 +28,7 @@ Bits = NDArray[np.uint8]
 Record = Any  # an element of a structured array
 
 _REALS = "low high floor octaves centre scale"
-_COUNTS = "levels magnitude clock period scouting receiving last run patience calm count pending word"
+_COUNTS = "levels magnitude clock period scouting receiving last run patience calm count pending word lost"
 LINK = np.dtype(
     [(name, "f8") for name in _REALS.split()]
     + [(name, "i8") for name in _COUNTS.split()]
@@ -82,7 +82,7 @@ def first_period(clock: int) -> int:
 def is_check(link: Record) -> bool:
     """Whether the next symbol, if odd, announces a message."""
     period = SCOUT_PERIOD if link.scouting else link.period
-    return bool(link.clock & (period - 1) == 0 and link.clock > 0 and not link.receiving)
+    return bool(link.clock & (period - 1) == 0 and link.clock > 0 and not (link.receiving | link.lost))
 
 
 @inline
@@ -107,7 +107,7 @@ def is_exit(link: Record, symbol: int) -> bool:
     """Whether this symbol would leave the quantizer for the scout."""
     if link.receiving:
         return bool(link.levels >= MANY_LEVELS and is_outermost(link, symbol))
-    return bool(link.run >= link.patience and _swings(link, symbol) and not is_check(link))
+    return bool(link.run >= link.patience and _swings(link, symbol) and not (is_check(link) | link.lost))
 
 
 @inline
@@ -255,3 +255,12 @@ class Decoder:
 
     def decode(self, symbols: Symbols, decoded: Samples) -> None:
         _decode(self._links, symbols, decoded)
+
+    def restart(self) -> None:
+        """The encoder rounds nothing."""
+
+    def bridge(self, guess: Samples) -> None:
+        """Keep the present levels until the next restart point: a misheard message could be loud."""
+        if len(guess):
+            self._links["clock"] += len(guess)
+            self._links["lost"], self._links["receiving"] = True, False

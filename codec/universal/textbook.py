@@ -118,7 +118,7 @@ class Decoder:
         self._middle = model.low + (model.high - model.low) / 2
         if model.block <= self._length:
             raise StreamError("the stream's blocks are no longer than their index")
-        self.offset = 0
+        self.offset, self._missed = 0, False
         self.digits = np.zeros((config.channels, self._length), np.uint8)
         self.books = np.zeros((config.channels, codebook.SIZE))
         if state:
@@ -161,8 +161,18 @@ class Decoder:
             part = slice(done, done := done + count)
             _decode(self.books, self.digits, self._middle, self.offset, symbols[part], decoded[part])
             self.offset = (self.offset + count) % self._model.block
-            if self.offset == self._length:
+            if self.offset == self._length and not self._missed:
                 self._adopt()
+            self._missed &= self.offset > 0
+
+    def restart(self) -> None:
+        """The encoder rounds nothing."""
+
+    def bridge(self, guess: Samples) -> None:
+        """A block whose index is lost keeps the quantizer before it."""
+        if len(guess):
+            self.offset = (self.offset + len(guess)) % self._model.block
+            self._missed = self.offset > 0
 
     def state(self) -> bytes:
         fields = {"offset": self.offset, "digits": self.digits[:, : self.offset].tobytes()}

@@ -1,15 +1,13 @@
 """The two modes through the coder protocol, with no framing."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
+from zerodelay import options as options_module
 from zerodelay import universal
 from zerodelay.bitstream.config import Config
-
-SUBTYPES = {"int16": "PCM_16", "int32": "PCM_32", "float32": "FLOAT", "float64": "DOUBLE"}
 
 
 class Run(NamedTuple):
@@ -22,8 +20,7 @@ class Run(NamedTuple):
 
 
 def _configure(mode, levels, channels=1, dtype="float64", seed=0, **options):
-    config = Config(8000, channels, dtype, SUBTYPES[dtype], levels, mode, seed)
-    return replace(config, model=universal.plan(config, **options))
+    return options_module.configure(8000, channels, dtype, mode=mode, levels=levels, seed=seed, **options)[0]
 
 
 def _code(samples, mode, levels, cuts=(), seed=0, **options):

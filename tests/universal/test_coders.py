@@ -89,6 +89,21 @@ def test_any_symbols_and_any_state_give_finite_samples_or_an_error(code, decode,
     assert accepted > 3
 
 
+@each_code
+def test_after_a_gap_the_last_quantizer_stays_in_use(code, mode, options):
+    samples = np.random.default_rng(1).normal(0.5, 0.01, (4000, 1))
+    run, decoded = code(samples, mode, 4, [2000], **options), np.empty((600, 1))
+    decoder = universal.decoder(run.config, 2000, run.states[2000])
+    decoder.bridge(np.zeros((105, 1)))
+    decoder.decode(run.symbols[2105:2705], decoded)
+    held = np.empty((4, 1))
+    for symbol in range(4):
+        universal.decoder(run.config, 2000, run.states[2000]).decode(
+            np.uint8([[symbol]]), held[symbol : symbol + 1]
+        )
+    assert (decoded[20:] == held[run.symbols[2125:2705, 0]]).all()
+
+
 def test_an_index_past_the_last_quantizer_is_refused(configure, decode):
     with pytest.raises(StreamError, match="names no quantizer"):
         decode(configure("universal", 2, grid=5, block=9), np.ones((4, 1), np.uint8))
@@ -119,7 +134,7 @@ def test_forged_models_are_refused(configure, model):
         ("universal", {"value_range": 3}, "two numbers"),
         ("universal", {"value_range": (1e9, 1e9 + 1e-6)}, "wide"),
         ("universal", {"grid": 4}, "grid must be"),
-        ("universal", {"horizon": 1e6}, "whole number"),
+        ("universal", {"horizon": 1.5}, "whole number"),
         ("universal", {"grid": 50, "block": 9}, "takes 9 symbols"),
         ("universal", {"switches": 1}, "no option switches"),
         ("tracking", {"horizon": 100, "block": 20, "switches": 3}, "more than 6 blocks"),
