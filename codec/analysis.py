@@ -142,7 +142,7 @@ class _Hindsight:
             history.append(Checkpoint(stop, distortion - fixed, margin))
         switches = min(self._planned or 10, MAX_SWITCHES) if switches is None else switches
         switching = min(fixed, self._switching(stop, switches))
-        # Only the textbook tracking code is bound to a switching quantizer, and for no more switches than planned.
+        # Only the textbook tracking code is bound to a switching quantizer, with the switches planned.
         rival = switching if switches <= self._planned else fixed
         return {
             "best_fixed": fixed,

@@ -46,7 +46,8 @@ def test_the_index_in_the_symbols_follows_the_textbook_law(code, mode, switches)
     options = {"horizon": horizon, "block": block, "grid": grid} | (
         {"switches": switches} if switches else {}
     )
-    run = code(np.tile(samples[:, None], 1500), mode, levels, value_range=(0, 1), **options)
+    copies = np.tile(samples[:, None], 64)
+    runs = [code(copies, mode, levels, seed=seed, value_range=(0, 1), **options) for seed in range(20)]
 
     points = (np.arange(grid) + 0.5) / grid
     listed = [listed_losses(part, points, levels) for part in samples.reshape(blocks, block)[:-1]]
@@ -55,12 +56,12 @@ def test_the_index_in_the_symbols_follows_the_textbook_law(code, mode, switches)
     log_sequences += switches * math.log(math.e * (blocks - 1) / max(switches, 1))
     law = fixed_share(losses, math.sqrt(8 * log_sequences / (horizon * block)), switches / (blocks - 1))
 
-    ranks = (run.symbols[-block:][:4].T @ [8, 4, 2, 1]).tolist()
+    ranks = np.concatenate([run.symbols[-block:][:4].T @ [8, 4, 2, 1] for run in runs]).tolist()
     listed_ranks = [math.comb(low, 1) + math.comb(high, 2) for low, high in paths]
     assert_follows(ranks, listed_ranks, law)
     used = points[paths[listed_ranks.index(ranks[0])]]
     nearest = used[np.abs(samples[4 - block :, None] - used).argmin(axis=1)]
-    assert run.decoded[-block:, 0] == pytest.approx([0.5] * 4 + nearest.tolist())
+    assert runs[0].decoded[-block:, 0] == pytest.approx([0.5] * 4 + nearest.tolist())
 
 
 def test_the_tracking_code_mixes_its_starts_exactly_as_fixed_share_does():

@@ -1,0 +1,55 @@
+"""`analyze` against the stream that `encode` writes."""
+
+import numpy as np
+import pytest
+
+import zerodelay as zd
+
+
+@pytest.fixture(scope="module")
+def stereo():
+    rng = np.random.default_rng(0)
+    jumping = rng.normal(np.repeat([-3000, 9000], 6000), 200)
+    return np.stack([jumping, rng.normal(40, 5, 12_000)], axis=1).round().astype(np.int16)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"mode": "universal"},
+        {"mode": "tracking"},
+        {"mode": "universal", "value_range": (-3100, 5000)},
+        {"mode": "tracking", "horizon": 12_000, "block": 500, "switches": 2},
+    ],
+)
+def test_the_figures_are_those_of_the_real_stream(stereo, least_loss, options):
+    report = zd.analyze(stereo, 8000, levels=5, history=True, **options)
+    errors = zd.decode(zd.encode(stereo, 8000, levels=5, **options))[0] - stereo.astype(float)
+    assert report.distortion == pytest.approx(np.mean(errors**2))
+    assert report.snr == pytest.approx(10 * np.log10(np.mean(stereo**2.0) / report.distortion))
+    assert report.bitrate == pytest.approx(16_000 * np.log2(5))
+    assert report.best_fixed == pytest.approx(
+        sum(least_loss(each, 5) for each in stereo.T) / stereo.size, rel=0.01
+    )
+    assert report.best_switching < report.best_fixed / 2
+    assert report.distortion <= report.bound
+    assert all(point.redundancy <= point.bound for point in report.history)
+    assert report.history[-1][:2] == (12_000, pytest.approx(report.distortion - report.best_fixed))
+    low, high = options.get("value_range", (-32768, 32767))
+    assert report.clipped == np.count_nonzero((stereo < low) | (stereo > high))
+
+
+@pytest.mark.parametrize("mode", ["universal", "tracking"])
+@pytest.mark.parametrize("frames", [1, 2, 16, 17, 300])
+def test_short_inputs_keep_their_bound(mode, frames):
+    report = zd.analyze(np.float32(np.sin(np.arange(frames) + 1)), 8000, mode=mode, history=True)
+    assert report.best_switching <= report.best_fixed
+    assert report.distortion <= report.bound * (1 + 1e-12)
+
+
+@pytest.mark.parametrize(
+    "samples", [np.zeros(0), np.zeros((2, 2, 2)), np.array([np.nan]), np.zeros(3, np.uint8)]
+)
+def test_unusable_samples_are_refused(samples):
+    with pytest.raises(zd.InputError):
+        zd.analyze(samples, 8000, mode="universal")
