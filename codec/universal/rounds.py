@@ -36,6 +36,7 @@ class Rounds:
         self._price = 0.0  # about what a message would lose, or 0 until it is known
         self._spread = 0.0  # the last round's range
         self._alarms = self._alarm_time = 0
+        self._settled_width = 0.0
         self._round_end = FIRST_ROUND
         self._settling = self._least_settling = max(4 * FIRST_ROUND, 8 * setting.levels)
 
@@ -77,15 +78,19 @@ class Rounds:
             self._weigh_switch(sender["book"], self.learner.quantizer, batch)
         self._spread = batch.high - batch.low
         self._round_end = self._next_round_end(clock, self.learner.wait)
-        sender["low"], sender["high"] = low, high = self.learner.hull
-        # Past a budget that grows as the root of the time, each alarm must be twice as loud as the last.
-        distance = max(
-            (high - low) / min(self._setting.levels, 32),
-            self._setting.finest / 2,
-        )
-        distance *= 2.0 ** max(0, self._alarms - 16 - math.isqrt(clock) // 8)
-        sender["tolerance"] = distance**2 if since >= self._settling else math.inf
+        self._watch(self.learner.hull, clock, sender)
         sender["filled"] = 0
+
+    def _watch(self, hull: tuple[float, float], clock: int, sender: Record) -> None:
+        """Set the alarm for the next round."""
+        sender["low"], sender["high"] = hull
+        width = max(hull[1] - hull[0], self._setting.finest)
+        if clock - self._alarm_time < self._settling:  # the hull is still growing: only a leap counts
+            distance = 4 * max(width, self._settled_width)
+        else:
+            distance, self._settled_width = width / min(self._setting.levels, 32), width
+        # Past a budget that grows as the root of the time, each alarm must be twice as loud as the last.
+        sender["tolerance"] = distance**2 * 4.0 ** max(0, self._alarms - 16 - math.isqrt(clock) // 8)
 
     def _next_round_end(self, clock: int, wait: int) -> int:
         since, period = clock - self._alarm_time, min(2 * first_period(clock), MAX_PERIOD)
