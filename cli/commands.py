@@ -12,6 +12,7 @@ import click
 import zerodelay as zd
 from zerodelay.cli import coding, jobs, options, reports
 from zerodelay.cli import demo as demonstration
+from zerodelay.cli.analyze import analyze
 from zerodelay.cli.options import given
 from zerodelay.cli.sources import open_input
 
@@ -113,3 +114,6 @@ def demo(output: Path | None, **rest: Any) -> None:
     reports.announce_compiling()
     folder = demonstration.run(output, **given(rest))
     reports.say(f"Listen to {folder / 'original.wav'} and {folder / 'decoded.wav'}.")
+
+
+zerodelay.add_command(analyze)

@@ -1,6 +1,6 @@
 """The picture that `zerodelay analyze --plot` draws."""
 
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -29,10 +29,6 @@ def draw(samples: NDArray[Any], analysis: zd.Analysis, name: str) -> Figure:
     return figure
 
 
-def save(figure: Figure, file: IO[bytes], kind: str) -> None:
-    figure.savefig(file, format=kind)
-
-
 def _draw_signal(panel: Any, samples: NDArray[Any], decoded: NDArray[Any], analysis: zd.Analysis) -> None:
     rate = analysis.samplerate
     if len(samples) > 8 * COLUMNS:
@@ -43,7 +39,7 @@ def _draw_signal(panel: Any, samples: NDArray[Any], decoded: NDArray[Any], analy
         panel.plot(np.arange(len(samples)) / rate, samples, color=SIGNAL, label="signal")
     # At random, for an even stride would beat with a tone.
     shown = np.random.default_rng(0).choice(len(samples), min(len(samples), DOTS), replace=False)
-    size = 1 if len(shown) > COLUMNS else 6
+    size = 0.6 if len(shown) > COLUMNS else 6
     panel.scatter(shown / rate, decoded[shown], size, CODE, linewidths=0, zorder=3, rasterized=True)
     panel.plot([], [], ".", color=CODE, label="decoded" if analysis.bound is None else "code points in use")
     panel.set(xlabel="seconds", ylabel="first channel" if analysis.channels > 1 else "sample")
@@ -56,12 +52,9 @@ def _draw_redundancy(panel: Any, analysis: zd.Analysis) -> None:
     panel.plot(
         frames, redundancy, ".-", color=CODE, label="redundancy: error beyond the best fixed quantizer's"
     )
-    sizes = np.abs(np.concatenate((redundancy, bound)))
     if redundancy.min() > 0:
         panel.set_yscale("log")
-    else:  # tracking can beat every fixed quantizer
-        panel.set_yscale(
-            "symlog", linthresh=10 ** np.floor(np.log10(sizes[sizes > 0].min(initial=sizes.max() or 1)))
-        )
+    else:  # a code that switches can beat every fixed quantizer
+        panel.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(bound.min() or 1)))
         panel.axhline(0, color=SIGNAL, zorder=0)
     panel.set(xscale="log", xlabel="frames so far", ylabel="mean squared error")

@@ -8,7 +8,7 @@ from zerodelay.universal.learner import Learner, Quantizer, Setting
 from zerodelay.universal.summary import Batch
 
 LIFESPAN = 3
-RATES = 16.0 ** np.arange(-3, 21)  # for a range of 1: from the worst case's rate to the finest source's
+RATES = 16.0 ** np.arange(-6, 21)  # for a range of 1: from the worst case's rate to the finest source's
 
 
 class Tracker:

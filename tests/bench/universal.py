@@ -148,7 +148,7 @@ def memory(_):
 def picture(_):
     """Draw docs/tracking.png."""
     with tempfile.TemporaryDirectory() as folder:
-        soundfile.write(path := Path(folder, "jumps.wav"), np.concatenate(jumping(10**6, 0.03, 0)), 8000)
+        soundfile.write(path := Path(folder, "jumps.wav"), np.concatenate(jumping(10**6, 0.05, 0)), 8000)
         target = Path(__file__).parents[2] / "docs/tracking.png"
         command = ["analyze", path, "--mode", "tracking", "--levels", "4", "--plot", target, "-f"]
         subprocess.run([sys.executable, "-m", "zerodelay", *command], check=True)

@@ -114,7 +114,7 @@ def test_the_default_tracker_weighs_its_learners_as_the_listed_chains_of_them_do
             one for number, one in tracker.learners.items() if number and one not in born.values()
         )
 
-    copy, weights = 3, Counter()
+    copy, weights = 6, Counter()
     for moves in product([False, True], repeat=rounds):
         start, weight = 1, 1.0
         for now, moved in enumerate(moves, 1):
