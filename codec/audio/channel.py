@@ -45,7 +45,7 @@ PEAK_MARGIN, DOUBT, PEAK_DECAY = F32(2), F32(1 / 2), F32(255 / 256)
 
 @helper
 def wake(channel: Record, sample: float) -> None:
-    size = clamp(F32(abs(sample) / 2), channel.scale.floor, channel.scale.ceiling)
+    size = clamp(F32(abs(sample) / (4 * np.float64(channel.leeway))), channel.scale.floor, channel.scale.ceiling)
     scale.wake(channel.scale, size)
     lattice.wake(channel.lattice, size)
     lattice.wake(channel.quick, size)
@@ -104,14 +104,15 @@ def _adapt_scale(channel: Record, symbol: np.uint64, sample: F32) -> None:
 @inline
 def step(
     channel: Record, before: Record, encoding: bool, wanted: float, symbol: int
-) -> tuple[int, float, F32]:
+) -> tuple[int, float, float]:
     """Code one sample: `wanted` if `encoding`, else `symbol`.
 
     Returns the symbol, the decoded sample, and a refinement of the channel `before` this one.
     """
     tables, mix, calm, boost = channel.quantizer, channel.blend, channel.scale.calm, channel.scale.boost
     prediction = own = channel.prediction
-    heard = toward_copy = trust = refinement = target = ZERO
+    heard = toward_copy = trust = target = ZERO
+    refinement = 0.0
     coupled = channel.coupled and before.active
     if coupled:
         heard, trust = before.residual, coupling.trust(channel.coupling)

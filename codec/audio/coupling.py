@@ -6,7 +6,9 @@ the neighbour's quantization noise. So coding that error refines the neighbour a
 
 import math
 
-from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, larger, record
+import numpy as np
+
+from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, record
 from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.jit import helper, inline
 
@@ -18,15 +20,15 @@ COUPLING = record(
 )
 
 GAIN_RATE, TRUST_RATE, MAX_GAIN = F32(1 / 512), F32(5 / 1024), F32(16)
-TINY = F32(2.0**-20)
-VARIANCE = F32(2)  # of an error whose mean size is 1, with room for doubt
+TINY, LEAST_SHARE = F32(2.0**-20), F32(1 / 64)
+VARIANCE = 2.0  # of an error whose mean size is 1, with room for doubt
 
 
 @inline
 def trust(coupling: Record) -> F32:
     """How far the prediction moves toward the neighbour's copy. Squared, so that chance counts little."""
     share = clamp(coupling.agreement / (coupling.spread + TINY), ZERO, ONE)
-    return share * share
+    return share * share if share > LEAST_SHARE else ZERO
 
 
 @inline
@@ -34,16 +36,18 @@ def adapt(coupling: Record, neighbour: F32, sample: F32, correction: F32, error:
     """`correction` is the copy less the prediction, and `error` the sample less the prediction."""
     coupling.power += (neighbour * neighbour + scale * scale * TINY - coupling.power) * GAIN_RATE
     move = (sample - coupling.gain * neighbour) * (neighbour * GAIN_RATE / coupling.power)
-    coupling.gain = clamp(coupling.gain + move, -MAX_GAIN, MAX_GAIN)
+    gain = clamp(coupling.gain + move, -MAX_GAIN, MAX_GAIN)
+    coupling.gain = gain if abs(gain) > TINY * TINY else ZERO
     share = correction / (correction * correction + error * error + scale * scale)
     coupling.agreement += (share * error + TINY * TINY - coupling.agreement) * TRUST_RATE
     coupling.spread += (share * correction + TINY * TINY - coupling.spread) * TRUST_RATE
 
 
 @inline
-def refinement(leak: F32, noise: F32, error: F32, scale: F32) -> F32:
+def refinement(leak: F32, noise: F32, error: F32, scale: F32) -> float:
     """The best guess at the neighbour's quantization error, which entered this one's times `leak`."""
-    return error * (leak * noise / larger(leak * leak * noise, VARIANCE * scale * scale))
+    covariance, variance = np.float64(leak) * noise, VARIANCE * np.float64(scale) * scale
+    return float(error * covariance / (covariance * leak if covariance * leak > variance else variance))
 
 
 @helper
