@@ -1,7 +1,5 @@
 """When the default encoder learns, and when it offers the link a new quantizer."""
 
-import math
-
 import numpy as np
 
 from zerodelay.bitstream.universal_model import MAX_PERIOD
@@ -47,7 +45,7 @@ class Rounds:
             self.held_bits, sender["book"] = sender["message"][: sender["sent"]].copy(), self._offered.book
             self._debt = self._price = 0.0
             sender["sent"] = sender["swinging"] = 0
-        if alarm := sender["tolerance"] < 0:
+        if alarm := sender["tolerance"] < 0 and sender["hurry"]:
             # An alarm hard upon the last means that the learner saw too little: give it longer.
             hasty = self._alarms > 0 and clock - self._alarm_time < 16 * self._settling
             self._settling = min(2 * self._settling, MAX_SETTLING) if hasty else self._least_settling
@@ -89,13 +87,14 @@ class Rounds:
             distance = 4 * max(width, self._settled_width)
         else:
             distance, self._settled_width = width / min(self._setting.levels, 32), width
-        # Past a budget that grows as the root of the time, each alarm must be twice as loud as the last.
-        sender["tolerance"] = distance**2 * 4.0 ** max(0, self._alarms - 16 - math.isqrt(clock) // 8)
+        sender["tolerance"] = distance**2
+        # Short rounds take time. Past this budget, an alarm only lets the link scout.
+        sender["hurry"] = self._alarms < 32 + clock // 2**15
 
     def _next_round_end(self, clock: int, wait: int) -> int:
         since, period = clock - self._alarm_time, min(2 * first_period(clock), MAX_PERIOD)
         if since < self._settling:
-            return self._alarm_time + min(self._settling, max(FIRST_ROUND, 2 * since))
+            return self._alarm_time + min(self._settling, max(FIRST_ROUND, 4 * since))
         if 4 * since < period:
             return clock + 3 * since
         # Checks come at multiples of a power of two: a new quantizer need not wait long for one.
@@ -110,7 +109,8 @@ class Rounds:
             self._price = (sum(halved) / 2 - held) / len(batch.samples) * 2 * len(self.held_bits)
 
     def _offer(self, quantizer: Quantizer, link: Record, sender: Record) -> None:
-        if link["scouting"]:  # a scout carries bits badly: send a rough quantizer, and refine it later
+        # A scout carries a long message badly: send a rough quantizer, and refine it later.
+        if link["scouting"]:
             quantizer = quantizer.rounded(self._spread / (2 * self._setting.levels))
         # Swings may be avoided more often where that costs little beside the distortion.
         gap = max(np.diff(quantizer.multiples)[[0, -1]]) * quantizer.spacing

@@ -38,6 +38,7 @@ SENDER = np.dtype(
         ("low", "f8"),  # the learner's hull
         ("high", "f8"),
         ("tolerance", "f8"),  # the squared distance outside it that is left before an alarm
+        ("hurry", "i8"),  # an alarm ends the round
         ("alarmed", "i8"),  # the link may leave its quantizer
         ("urge", "f8"),  # what waiting for the next check would lose, beyond what a scout would
         ("swinging", "i8"),  # towards the exit, at this edge
@@ -141,7 +142,7 @@ def _encode(
                 outside = max(sender.low - sample, sample - sender.high)
                 sender.tolerance -= outside * outside
                 if sender.tolerance < 0:
-                    sender.alarmed, sender.stop = 1, link.clock + 1
+                    sender.alarmed, sender.stop = 1, link.clock + 1 if sender.hurry else sender.stop
             sender.batch[sender.filled] = sample
             sender.filled += 1
             symbol, value = _send(link, sender, sample)

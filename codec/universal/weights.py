@@ -21,7 +21,7 @@ def graph_on(grid: Samples, levels: int, first: Path | None = None, width: int =
     """The graph of all quantizers on a grid, or of those within bands."""
     if first is None:
         first, width = np.arange(levels), -((levels - 1 - len(grid)) // LANES) * LANES
-    padded = np.zeros(max(len(grid), first[-1] + width))
+    padded = np.zeros(max(len(grid) + LANES, first[-1] + width))  # a vector may start at any point
     padded[: len(grid)] = grid
     return Graph(padded, len(grid), first, width)
 
