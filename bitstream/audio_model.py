@@ -21,6 +21,7 @@ class AudioModel(NamedTuple):
     cross_taps: int  # over the neighbouring channel
     coupled: int  # 1 if each channel is predicted from the same frame of the one before
     pitch_lags: int
+    cued: int  # 1 if the waveform's phase corrects the scale
     block: int  # log2 of the frames between the learner's draws
     detail: int  # how finely a restart point holds the state
     pooling: int  # log2 of how many of the histogram's knots share a value there
@@ -30,6 +31,8 @@ class AudioModel(NamedTuple):
     damping: float  # noise added to the lattices' energies, in scales
     long_step: float
     short_step: float
+    pitch_rate: float
+    cue_step: float
     fastest_mean: float  # the rate of the scale's first running mean
     mean_ratio: float  # from each rate to the next
     scale_step: float
@@ -80,6 +83,7 @@ _LAYOUT = construct.Struct(
     "cross_taps" / _count(0, 64),
     "coupled" / _count(0, 1),
     "pitch_lags" / _count(0, 64),
+    "cued" / _count(0, 1),
     "block" / _count(8, 16),
     "detail" / _count(0, 12),
     "pooling" / _count(0, 6),
@@ -89,6 +93,8 @@ _LAYOUT = construct.Struct(
     "damping" / _rate(2**-8, 15.5),
     "long_step" / _rate(0, 0.75),
     "short_step" / _rate(0, 0.75),
+    "pitch_rate" / _rate(0, 0.125),
+    "cue_step" / _rate(0, 0.125),
     "fastest_mean" / _rate(0.0625, 0.875),
     "mean_ratio" / _rate(0.25, 0.875),
     "scale_step" / _rate(0, 0.0625),

@@ -5,8 +5,8 @@ from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, Vector, at_least, at_most, load, store
 
-CORRECTIONS = 6
-LONG, SHORT, CROSS, QUICK, LOW_ORDER, NEIGHBOUR = range(CORRECTIONS)
+CORRECTIONS = 7
+LONG, SHORT, CROSS, PITCH, QUICK, LOW_ORDER, NEIGHBOUR = range(CORRECTIONS)
 
 BLEND = record(corrections=floats(LANES), trust=floats(LANES), power=floats(LANES))
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from zerodelay.audio import blend, coupling, gate, lattice, pitch, quantizer, scale, shaper, taps
-from zerodelay.audio.blend import CROSS, LONG, LOW_ORDER, NEIGHBOUR, QUICK, SHORT
+from zerodelay.audio import blend, coupling, cues, gate, lattice, pitch, quantizer, scale, shaper, taps
+from zerodelay.audio.blend import CROSS, LONG, LOW_ORDER, NEIGHBOUR, PITCH, QUICK, SHORT
 from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, larger, record, smaller
 from zerodelay.audio.tape import Tape, multiple, positive, whole
 from zerodelay.generator import random_uniform
@@ -13,6 +13,7 @@ from zerodelay.vector import load, with_lane
 CHANNEL = record(
     lattice=lattice.LATTICE,
     scale=scale.SCALE,
+    cues=cues.CUES,
     blend=blend.BLEND,
     coupling=coupling.COUPLING,
     gate=gate.GATE,
@@ -23,6 +24,7 @@ CHANNEL = record(
     short=taps.FILTER,
     cross=taps.FILTER,
     pitch=pitch.PITCH,
+    pulse=pitch.PITCH,  # of the envelope
     offset="f8",  # a running mean. The stages see the signal less this, which a float32 can hold.
     seed="u8",
     tosses="i8",
@@ -45,7 +47,9 @@ PEAK_MARGIN, DOUBT, PEAK_DECAY = F32(2), F32(1 / 2), F32(255 / 256)
 
 @helper
 def wake(channel: Record, sample: float) -> None:
-    size = clamp(F32(abs(sample) / (4 * np.float64(channel.leeway))), channel.scale.floor, channel.scale.ceiling)
+    size = clamp(
+        F32(abs(sample) / (4 * np.float64(channel.leeway))), channel.scale.floor, channel.scale.ceiling
+    )
     scale.wake(channel.scale, size)
     lattice.wake(channel.lattice, size)
     lattice.wake(channel.quick, size)
@@ -53,6 +57,7 @@ def wake(channel: Record, sample: float) -> None:
     taps.wake(channel.short)
     taps.wake(channel.cross)
     pitch.forget(channel.pitch)
+    pitch.forget(channel.pulse)
     channel.blend.corrections[:] = channel.shaper.errors[:] = channel.shaper.feedback = 0
     channel.offset, channel.haste, channel.direction = sample, FIRST_HASTE, ONE
     channel.prediction = channel.gate.heard = 0
@@ -66,7 +71,8 @@ def _predict(channel: Record, base: F32) -> None:
     mix.corrections[QUICK] = channel.quick.prediction - base if channel.quick.stages else ZERO
     mix.corrections[LOW_ORDER] = channel.lattice.partial[3] - base
     filters = blend.trusted(mix, LONG) + (blend.trusted(mix, SHORT) + blend.trusted(mix, CROSS))
-    channel.prediction = (base + filters) + (blend.trusted(mix, QUICK) + blend.trusted(mix, LOW_ORDER))
+    others = blend.trusted(mix, PITCH) + (blend.trusted(mix, QUICK) + blend.trusted(mix, LOW_ORDER))
+    channel.prediction = (base + filters) + others
 
 
 @inline
@@ -87,6 +93,8 @@ def _adapt_corrections(channel: Record, before: Record, error: F32, heard: F32, 
         mix.corrections[LONG] = taps.adapt(channel.long, blend.miss(mix, LONG, error), alone, calm)
     if channel.short.taps:
         mix.corrections[SHORT] = taps.adapt(channel.short, blend.miss(mix, SHORT, error), alone, calm)
+    if channel.pitch.lags:
+        mix.corrections[PITCH] = pitch.forecast(channel.pitch, alone, calm * calm, 1)
     if channel.cross.taps:
         mix.corrections[CROSS] = taps.adapt(
             channel.cross, blend.miss(mix, CROSS, error), before.residual, calm
@@ -95,10 +103,13 @@ def _adapt_corrections(channel: Record, before: Record, error: F32, heard: F32, 
 
 @inline
 def _adapt_scale(channel: Record, symbol: np.uint64, sample: F32) -> None:
-    size, forecast = channel.quantizer.sizes[symbol] * channel.scale.boost, ZERO
-    if channel.pitch.lags:
-        forecast = pitch.adapt(channel.pitch, size * channel.scale.calm, channel.scale.means[scale.STEADY])
-    scale.adapt(channel.scale, size, channel.quantizer.jumps[symbol], forecast, sample, channel.haste)
+    size, steady = channel.quantizer.sizes[symbol] * channel.scale.boost, channel.scale.means[scale.STEADY]
+    forecast, factor = ZERO, ONE
+    if channel.pulse.lags:
+        forecast = pitch.forecast_size(channel.pulse, size * channel.scale.calm, steady)
+    if channel.cues.step:
+        factor = cues.adapt(channel.cues, channel.lattice, size, steady)
+    scale.adapt(channel.scale, size, channel.quantizer.jumps[symbol], forecast, factor, sample, channel.haste)
 
 
 @inline
@@ -181,10 +192,13 @@ def carry(channel: Record, tape: Tape, detail: int) -> None:
         channel.blend.corrections[LONG] = taps.carry(channel.long, tape, calm, fineness)
         channel.blend.corrections[SHORT] = taps.carry(channel.short, tape, calm, fineness)
         channel.blend.corrections[CROSS] = taps.carry(channel.cross, tape, calm, fineness)
+        channel.blend.corrections[PITCH] = 0
         blend.carry(channel.blend, tape, fineness)
         _predict(channel, channel.prediction)
     if channel.coupled:
         coupling.carry(channel.coupling, tape, calm, fineness)
-    if channel.pitch.lags:
-        pitch.forget(channel.pitch)
+    if channel.cues.step:
+        cues.carry(channel.cues, tape)
+    pitch.forget(channel.pitch)
+    pitch.forget(channel.pulse)
     channel.residual = 0

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zerodelay.audio import blend, gate, kernels, lattice, learner, quantizer, scale, shaper, taps
+from zerodelay.audio import blend, gate, kernels, lattice, learner, pitch, quantizer, scale, shaper, taps
 from zerodelay.audio.channel import CHANNEL
 from zerodelay.audio.kernels import Records
 from zerodelay.audio.tape import MAX_CODE_BYTES, Tape
@@ -42,11 +42,13 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     gate.prepare(
         channel["gate"], config.levels, config.samplerate, config.step or QUIETEST_FLOAT, config.full_scale
     )
-    channel["pitch"]["lags"] = LANES * model.pitch_lags
+    pitch.prepare(channel["pitch"], LANES * model.pitch_lags, model.pitch_rate)
+    pitch.prepare(channel["pulse"], LANES * model.pitch_lags, model.pitch_rate / 2)
+    channel["cues"]["step"] = model.cued * model.cue_step / 64
     channel["quantizer"]["count"], channel["quantizer"]["shape"] = config.levels, 1
     channel["quantizer"]["thresholds"] = channel["quantizer"]["coarse"] = quantizer.FAR
     channel["blended"] = any(
-        (model.quick_stages, model.long_taps, model.short_taps, cross_taps, model.coupled)
+        (model.quick_stages, model.long_taps, model.short_taps, cross_taps, model.pitch_lags, model.coupled)
     )
     channel["seed"], channel["leeway"] = config.seed, (config.levels + 3) / 8
 
@@ -127,6 +129,6 @@ class AudioEncoder(AudioDecoder):
 def _carried_numbers(model: AudioModel) -> int:
     """A little more than the numbers in one channel's state."""
     taps = model.long_taps + model.short_taps + model.cross_taps
-    return LANES * (3 * (model.stages + model.quick_stages) + 2 * taps + 3) + (
+    return LANES * (3 * (model.stages + model.quick_stages) + 2 * (taps + model.cued) + 3) + (
         quantizer.KNOTS >> model.pooling
     )

@@ -16,18 +16,19 @@ WIDE_BAND = 24_000
 """From this rate up, a sample says less and the stages remember more of them."""
 
 # fmt: off
-PREDICTOR = ("stages", "quick_stages", "long_taps", "short_taps", "cross_taps", "coupled", "pitch_lags",
-             "block", "forgetting", "quick_forgetting", "taper", "long_step", "short_step")
+STAGES = ("stages", "quick_stages", "long_taps", "short_taps", "cross_taps", "coupled", "pitch_lags", "cued",
+          "block")
+PREDICTOR = ("forgetting", "quick_forgetting", "taper", "long_step", "short_step", "pitch_rate", "cue_step")
 PREDICTORS = {
-    ("fast", "narrow"):   (1, 0,  0, 0, 0, 0,  0, 13, 0.018,  0,      0.2,   0,    0),
-    ("fast", "mono"):     (1, 0,  0, 0, 0, 0,  0, 13, 0.005,  0,      0.07,  0,    0),
-    ("fast", "wide"):     (1, 0,  0, 0, 0, 0,  0, 13, 0.0042, 0,      0.05,  0,    0),
-    ("normal", "narrow"): (1, 0,  8, 0, 0, 1,  0, 11, 0.0145, 0,      0.22,  0.64, 0),
-    ("normal", "mono"):   (2, 0, 16, 0, 0, 0,  0, 12, 0.0035, 0,      0.045, 0.3,  0),
-    ("normal", "wide"):   (1, 0,  8, 0, 0, 1,  0, 13, 0.0025, 0,      0.02,  0.25, 0),
-    ("best", "narrow"):   (2, 1, 12, 2, 1, 1, 12, 10, 0.007,  0.025,  0.07,  0.6,  0.09),
-    ("best", "mono"):     (4, 2, 32, 4, 0, 0, 32, 11, 0.0008, 0.0076, 0.006, 0.19, 0.16),
-    ("best", "wide"):     (4, 2, 32, 4, 1, 1, 32, 11, 0.001,  0.0064, 0.015, 0.14, 0.09),
+    ("fast", "narrow"):   (1, 0,  0, 0, 0, 0,  0, 0, 13,   0.018,  0,      0.2,   0,    0,    0,     0),
+    ("fast", "mono"):     (1, 0,  0, 0, 0, 0,  0, 0, 13,   0.005,  0,      0.07,  0,    0,    0,     0),
+    ("fast", "wide"):     (1, 0,  0, 0, 0, 0,  0, 0, 13,   0.0042, 0,      0.05,  0,    0,    0,     0),
+    ("normal", "narrow"): (1, 0,  8, 0, 0, 1,  0, 1, 11,   0.0145, 0,      0.22,  0.64, 0,    0,     0.01),
+    ("normal", "mono"):   (2, 0, 16, 0, 0, 0,  0, 1, 12,   0.0035, 0,      0.045, 0.3,  0,    0,     0.005),
+    ("normal", "wide"):   (1, 0,  8, 0, 0, 1,  0, 0, 13,   0.0025, 0,      0.02,  0.25, 0,    0,     0),
+    ("best", "narrow"):   (2, 1, 12, 2, 1, 1, 12, 1, 10,   0.007,  0.025,  0.07,  0.6,  0.09, 0.014, 0.01),
+    ("best", "mono"):     (4, 2, 32, 4, 0, 0, 32, 1, 11,   0.0008, 0.0076, 0.006, 0.19, 0.16, 0.005, 0.005),
+    ("best", "wide"):     (4, 2, 32, 4, 1, 1, 32, 1, 11,   0.001,  0.0064, 0.015, 0.14, 0.09, 0.005, 0.001),
 }
 
 # By the number of levels. Others are interpolated.
@@ -55,14 +56,7 @@ WIDE_QUANTIZERS = {
 
 LEAN = 0.4375
 
-LATTICE_ALONE = {
-    "stages": 1,
-    "quick_stages": 0,
-    "long_taps": 0,
-    "short_taps": 0,
-    "cross_taps": 0,
-    "pitch_lags": 0,
-}
+LATTICE_ALONE = {name: 0 for name in STAGES if name not in ("coupled", "block")} | {"stages": 1}
 
 
 def _between(table: Mapping[int, tuple[float, ...]], levels: int) -> list[float]:
@@ -77,7 +71,7 @@ def kind_of(config: Config) -> str:
 
 def model_for(config: Config, effort: str, learn: bool = True, packets: bool = False) -> AudioModel:
     kind = kind_of(config)
-    numbers = dict(zip(PREDICTOR, PREDICTORS[effort, kind], strict=True))
+    numbers = dict(zip(STAGES + PREDICTOR, PREDICTORS[effort, kind], strict=True))
     numbers |= zip(
         QUANTIZER,
         _between(NARROW_QUANTIZERS if kind == "narrow" else WIDE_QUANTIZERS, config.levels),
@@ -100,4 +94,8 @@ def model_for(config: Config, effort: str, learn: bool = True, packets: bool = F
 
 
 def shape_for(config: Config) -> Shape:
-    return Shape(0.2, 0.9, 0.5, 0.0, 1.0, 0.75)
+    """The best for PESQ (narrow) and Zimtohrli (wide) that costs about 1 dB of SNR at most."""
+    most = min((config.levels - 1) / 3, 2)
+    if kind_of(config) == "narrow":
+        return Shape(0.4 if config.levels == 4 else 0.3, 0.9, 0, most)
+    return Shape(0.3, 1, 0.6, most)

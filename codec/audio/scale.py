@@ -45,7 +45,7 @@ def wake(scale: Record, size: F32) -> None:
 
 
 @inline
-def adapt(scale: Record, size: F32, jump: F32, forecast: F32, sample: F32, haste: F32) -> None:
+def adapt(scale: Record, size: F32, jump: F32, forecast: F32, factor: F32, sample: F32, haste: F32) -> None:
     """Learn from an error of `size` times the calm scale. `jump` is 0 unless it was an overload."""
     means, weights = load(scale.means, 0), load(scale.weights, 0)
     surprise = (smaller(size, F32(4)) - ONE) * scale.step
@@ -57,7 +57,7 @@ def adapt(scale: Record, size: F32, jump: F32, forecast: F32, sample: F32, haste
     means = with_lane(means, MEANS, forecast)
     store(scale.means, 0, means)
     store(scale.weights, 0, weights)
-    scale.calm = clamp(total(means * weights), scale.floor + abs(sample) * PRECISION, scale.ceiling)
+    scale.calm = clamp(total(means * weights) * factor, scale.floor + abs(sample) * PRECISION, scale.ceiling)
     lingering = ONE + (scale.boost - ONE) * scale.jump_decay
     scale.boost = smaller(scale.boost + jump if jump > 0 else lingering, MAX_BOOST)
 

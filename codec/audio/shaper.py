@@ -8,7 +8,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from zerodelay.audio.records import F32, Record, clamp, floats, record
 from zerodelay.jit import helper, inline
@@ -22,35 +21,30 @@ SHAPER = record(
     predictor=("f8", (LANES,)),  # scratch
     cepstrum=("f8", (LANES,)),  # scratch
     most="f8",  # the filter's greatest power gain
-    limit="f4",
     feedback="f4",
     on="?",
 )
 
-INTERVAL = 128
+INTERVAL = 256
+MAX_ERROR = F32(0.75)  # of the scale: an overload's error is not fed back whole
 
 
 class Shape(NamedTuple):
     follow: float  # the power of the signal's spectrum that the noise takes on
     sharpness: float  # under 1, it blurs that spectrum
-    zero: float  # of the tilt: a zero above the pole keeps low frequencies clean
-    pole: float
+    tilt: float  # the zero of a first-order filter that keeps low frequencies clean
     most: float  # the power that may be fed back, over the error's
-    limit: float  # in scales: an overload's error is not fed back whole
 
 
 def prepare(shaper: Record, shape: Shape, amount: float) -> None:
-    def powers(base: float) -> NDArray[np.float64]:
-        return np.cumprod(np.full(LANES, base))
-
-    shaper["follow"] = amount * shape.follow * powers(shape.sharpness)
-    shaper["tilt"] = amount * (powers(shape.pole) - powers(shape.zero))
-    shaper["most"], shaper["limit"], shaper["on"] = shape.most, shape.limit, amount > 0
+    shaper["follow"] = amount * shape.follow * np.cumprod(np.full(LANES, shape.sharpness))
+    shaper["tilt"] = -amount * np.cumprod(np.full(LANES, shape.tilt))
+    shaper["most"], shaper["on"] = shape.most, amount > 0
 
 
 @inline
 def hear(shaper: Record, error: F32, scale: F32) -> None:
-    limit = shaper.limit * scale
+    limit = MAX_ERROR * scale
     errors = shift_in(load(shaper.errors, 0), clamp(error, -limit, limit))
     store(shaper.errors, 0, errors)
     shaper.feedback = total(errors * load(shaper.response, 0))

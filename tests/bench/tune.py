@@ -58,7 +58,7 @@ def main(folder, table, kind, levels, effort, seconds, trials):
     names = (
         presets.QUANTIZER[:-1]
         if table == "quantizer"
-        else [n for n in presets.PREDICTOR[8:] if getattr(start, n)]
+        else [n for n in presets.PREDICTOR if getattr(start, n)]
     )
     reach = np.array([0.25 if name in SENSITIVE else 1 for name in names])
 
