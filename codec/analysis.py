@@ -138,7 +138,7 @@ class _Hindsight:
         for stop, allowance in allowances.items():
             fixed, distortion = self._fixed(stop), _mean_square(self._errors[:stop])
             unproven = max(0.0, distortion - _mean_square(self._proven_errors[:stop]))
-            margin = allowance / self._frames[:stop].size + unproven
+            margin = float(allowance) / self._frames[:stop].size + unproven
             history.append(Checkpoint(stop, distortion - fixed, margin))
         switches = min(self._planned or 10, MAX_SWITCHES) if switches is None else switches
         switching = min(fixed, self._switching(stop, switches))

@@ -34,7 +34,7 @@ class Rounds:
         self._price = 0.0  # about what a message would lose, or 0 until it is known
         self._spread = 0.0  # the last round's range
         self._alarms = self._alarm_time = 0
-        self._settled_width = 0.0
+        self._widest = 0.0  # the widest hull since the learner last settled
         self._round_end = FIRST_ROUND
         self._settling = self._least_settling = max(4 * FIRST_ROUND, 8 * setting.levels)
 
@@ -84,9 +84,10 @@ class Rounds:
         sender["low"], sender["high"] = hull
         width = max(hull[1] - hull[0], self._setting.finest)
         if clock - self._alarm_time < self._settling:  # the hull is still growing: only a leap counts
-            distance = 4 * max(width, self._settled_width)
+            self._widest = max(self._widest, width)
+            distance = 4 * self._widest
         else:
-            distance, self._settled_width = width / min(self._setting.levels, 32), width
+            distance, self._widest = width / min(self._setting.levels, 32), width
         sender["tolerance"] = distance**2
         # Short rounds take time. Past this budget, an alarm only lets the link scout.
         sender["hurry"] = self._alarms < 32 + clock // 2**15

@@ -131,11 +131,11 @@ def test_tracking_follows_jumps(code, least_loss):
 @pytest.mark.parametrize("levels", [2, 3, 4, 9, 64, 256])
 def test_each_channel_finds_its_own_scale(code, mode, levels):
     scales = np.array([0.2, 1e-3, 1e-7])
-    samples = np.random.default_rng(3).normal(size=(8000, 3)) * scales
+    samples = np.random.default_rng(3).normal(size=(8000 + 200 * levels, 3)) * scales
     errors = np.square(code(samples, mode, levels).decoded - samples) / scales**2
     best = min(0.37, 2.72 / levels**2)  # for two levels, and Panter and Dite's for many
     assert errors[:300].mean(axis=0).max() < 10 * best + 0.01
-    assert errors[4000:].mean(axis=0).max() < 6 * best
+    assert errors[len(errors) // 2 :].mean(axis=0).max() < 3 * best
 
 
 @each_mode
