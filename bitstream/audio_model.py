@@ -1,5 +1,7 @@
 """The audio mode's numbers, as the header holds them: one byte each, within checked ranges."""
 
+from bisect import bisect
+from itertools import pairwise
 from typing import NamedTuple
 
 import construct
@@ -59,6 +61,7 @@ class AudioModel(NamedTuple):
 
 # A four-bit exponent and a four-bit mantissa, from 2**-12 to 15.5.
 _RATES = [(16 + byte % 16) * 2.0 ** (byte // 16 - 16) for byte in range(256)]
+_MIDPOINTS = [(low + high) / 2 for low, high in pairwise(_RATES)]
 
 
 def _count(low: int, high: int) -> construct.Construct:
@@ -69,7 +72,7 @@ def _rate(low: float, high: float) -> construct.Construct:
     rate = construct.ExprAdapter(
         construct.Byte,
         lambda byte, _: _RATES[byte],
-        lambda value, _: min(range(256), key=lambda byte: abs(_RATES[byte] - value)),
+        lambda value, _: bisect(_MIDPOINTS, value),
     )
     return construct.ExprValidator(rate, lambda value, _: low <= value <= high)
 
@@ -97,7 +100,7 @@ _LAYOUT = construct.Struct(
     "cue_step" / _rate(0, 0.125),
     "fastest_mean" / _rate(0.0625, 0.875),
     "mean_ratio" / _rate(0.25, 0.875),
-    "scale_step" / _rate(0, 0.0625),
+    "scale_step" / _rate(0, 0.125),
     "overload" / _rate(0.5, 4),
     "jump" / _rate(0, 15.5),
     "jump_decay" / _rate(0, 0.9375),

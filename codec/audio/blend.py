@@ -10,7 +10,7 @@ LONG, SHORT, CROSS, PITCH, QUICK, LOW_ORDER, NEIGHBOUR = range(CORRECTIONS)
 
 BLEND = record(corrections=floats(LANES), trust=floats(LANES), power=floats(LANES))
 
-STEP, POWER_RATE, POWER_FLOOR, MAX_TRUST = F32(3 / 1024), F32(5 / 1024), F32(1 / 16), F32(1.5)
+STEP, POWER_RATE, POWER_FLOOR, MAX_TRUST = F32(1 / 128), F32(1 / 64), F32(1 / 16), F32(1.5)
 MAX_ERROR = F32(4)
 
 
@@ -30,7 +30,7 @@ def miss(blend: Record, which: int, error: F32) -> F32:
 
 
 @inline
-def adapt(blend: Record, used: Vector, error: F32, scale: F32) -> None:
+def study(blend: Record, used: Vector, error: F32, scale: F32) -> None:
     """One least-mean-squares step, with each correction normalized by its own power."""
     weight = ONE / scale
     corrections = at_least(at_most(used * weight, 1024.0), -1024.0)

@@ -14,25 +14,26 @@ from zerodelay.jit import helper, inline
 
 COUPLING = record(
     gain="f4",  # from the neighbour's samples to this channel's
+    trust="f4",  # how far the prediction moves toward the neighbour's copy
     power="f4",  # of the neighbour's samples
     agreement="f4",  # of the copy's correction with the error it should remove
     spread="f4",  # of that correction
 )
 
-GAIN_RATE, TRUST_RATE, MAX_GAIN = F32(1 / 512), F32(5 / 1024), F32(16)
+GAIN_RATE, TRUST_RATE, MAX_GAIN = F32(1 / 128), F32(1 / 64), F32(16)
 TINY, LEAST_SHARE = F32(2.0**-20), F32(1 / 64)
 VARIANCE = 2.0  # of an error whose mean size is 1, with room for doubt
 
 
 @inline
-def trust(coupling: Record) -> F32:
-    """How far the prediction moves toward the neighbour's copy. Squared, so that chance counts little."""
+def tend(coupling: Record) -> None:
+    """The trust is squared, so that chance counts for little."""
     share = clamp(coupling.agreement / (coupling.spread + TINY), ZERO, ONE)
-    return share * share if share > LEAST_SHARE else ZERO
+    coupling.trust = share * share if share > LEAST_SHARE else ZERO
 
 
 @inline
-def adapt(coupling: Record, neighbour: F32, sample: F32, correction: F32, error: F32, scale: F32) -> None:
+def study(coupling: Record, neighbour: F32, sample: F32, correction: F32, error: F32, scale: F32) -> None:
     """`correction` is the copy less the prediction, and `error` the sample less the prediction."""
     coupling.power += (neighbour * neighbour + scale * scale * TINY - coupling.power) * GAIN_RATE
     move = (sample - coupling.gain * neighbour) * (neighbour * GAIN_RATE / coupling.power)

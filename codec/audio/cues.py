@@ -7,6 +7,7 @@ from zerodelay.vector import LANES, at_least, at_most, load, sqrt, store, total
 
 CUES = record(
     seen=floats(LANES),  # the lattice's backward errors, each over its usual size
+    gains=floats(LANES),
     signed=floats(LANES),
     unsigned=floats(LANES),
     step="f4",
@@ -16,17 +17,21 @@ MOST, MEAN_SIZE, MAX_CHANGE = F32(4), F32(13 / 16), F32(1 / 2)
 
 
 @inline
-def adapt(cues: Record, lattice: Record, size: F32, steady: F32) -> F32:
-    """Learn from an error of `size` times the scale. Returns the factor for the next scale."""
-    seen, move = load(cues.seen, 0), (smaller(size, MOST) - ONE) * cues.step
-    signed = load(cues.signed, 0) + seen * move
-    unsigned = load(cues.unsigned, 0) + (abs(seen) - MEAN_SIZE) * move
+def study(cues: Record, lattice: Record, surprise: F32, steady: F32) -> None:
+    """Learn from an error of `surprise` times the calm scale. `steady` is a slow mean of the errors' sizes."""
+    seen, move = load(cues.seen, 0), (smaller(surprise, MOST) - ONE) * cues.step
+    store(cues.signed, 0, load(cues.signed, 0) + seen * move)
+    store(cues.unsigned, 0, load(cues.unsigned, 0) + (abs(seen) - MEAN_SIZE) * move)
     usual = sqrt(load(lattice.energy, 0) * (ONE - load(lattice.keep, 0)) * (steady * F32(1 / 2)))
-    seen = at_least(at_most(load(lattice.backward, 0) / usual, MOST), -MOST)
-    store(cues.signed, 0, signed)
-    store(cues.unsigned, 0, unsigned)
+    store(cues.gains, 0, ONE / usual)
+
+
+@inline
+def factor(cues: Record, lattice: Record) -> F32:
+    seen = at_least(at_most(load(lattice.backward, 0) * load(cues.gains, 0), MOST), -MOST)
     store(cues.seen, 0, seen)
-    root = ONE + clamp(total(signed * seen + unsigned * (abs(seen) - MEAN_SIZE)), -MAX_CHANGE, MAX_CHANGE)
+    change = total(load(cues.signed, 0) * seen + load(cues.unsigned, 0) * (abs(seen) - MEAN_SIZE))
+    root = ONE + clamp(change, -MAX_CHANGE, MAX_CHANGE)
     return root * root
 
 
@@ -35,4 +40,4 @@ def carry(cues: Record, tape: Tape) -> None:
     for lane in range(LANES):
         cues.signed[lane] = multiple(tape, cues.signed[lane], 1 / 128, 1 / 64)
         cues.unsigned[lane] = multiple(tape, cues.unsigned[lane], 1 / 128, 1 / 64)
-    cues.seen[:] = 0
+    cues.seen[:] = cues.gains[:] = 0

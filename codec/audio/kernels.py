@@ -9,45 +9,54 @@ from zerodelay.audio import learner as learning
 from zerodelay.audio.records import Record
 from zerodelay.audio.tape import Tape
 from zerodelay.coder import Samples, Symbols
-from zerodelay.jit import helper, kernel
+from zerodelay.jit import helper, inline, kernel
 
 Records = NDArray[np.void]
 
 
-@helper
-def _code_frames(
+@inline
+def _code_frame(
     channels: Records,
+    studying: bool,
     encoding: bool,
     samples: Samples,
     symbols: Symbols,
     decoded: Samples,
-    start: int,
-    stop: int,
+    frame: int,
 ) -> None:
-    count = len(channels)
-    for frame in range(start, stop):
-        for number in range(count):
-            channel: Record = channels[number]
-            before: Record = channels[number - 1]
-            sample, symbol = samples[frame, number], symbols[frame, number] + 0
-            channel.active = not gate.asleep(channel.gate)
-            if channel.active:
-                symbol, decoded[frame, number], refinement = stages.step(
-                    channel, before, encoding, sample, symbol
-                )
-                if channel.coupled:
-                    decoded[frame, number - 1] += refinement
-            else:
-                if encoding:
-                    symbol = (
-                        gate.waking_symbol(channel.gate, sample, channel.quantizer.count) if sample else 0
-                    )
-                decoded[frame, number] = channel.residual = 0
-                if symbol:
-                    stages.wake(channel, gate.first_sample(channel.gate, symbol))
-                    decoded[frame, number] = channel.offset
+    before: Record = channels[len(channels) - 1]
+    for number in range(len(channels)):
+        channel: Record = channels[number]
+        at = np.uint64(frame), np.uint64(number)
+        sample, symbol = samples[at], symbols[at] + 0
+        channel.active = not gate.asleep(channel.gate)
+        if channel.active:
+            symbol, decoded[at], refinement = stages.step(channel, before, studying, encoding, sample, symbol)
+            if channel.coupled:
+                decoded[at[0], np.uint64(number - 1)] += refinement
+        else:
             if encoding:
-                symbols[frame, number] = symbol
+                symbol = gate.waking_symbol(channel.gate, sample, channel.quantizer.count) if sample else 0
+            decoded[at] = channel.residual = 0
+            if symbol:
+                stages.wake(channel, gate.first_sample(channel.gate, symbol))
+                decoded[at] = channel.offset
+        if encoding:
+            symbols[at] = symbol
+        before = channel
+
+
+@helper
+def _tend(channels: Records, learner: Record, position: int) -> None:
+    for number in range(len(channels)):
+        channel: Record = channels[number]
+        if not gate.asleep(channel.gate):
+            stages.tend(channel)
+            if position & channel.shaper.interval - 1 == 0:
+                shaper.design(channel.shaper, channel.lattice)
+        if position & learner.block - 1 == 0:
+            learning.absorb(learner, channel.quantizer)
+            learning.draw(learner, channel.quantizer, position, number)
 
 
 @kernel
@@ -61,18 +70,24 @@ def run(
     decoded: Samples,
 ) -> None:
     """Code frames from number `position` on: from `samples` if `encoding`, else from `symbols`."""
-    start = 0
-    while start < len(symbols):
-        stop = min(start + shaper.INTERVAL - (position + start) % shaper.INTERVAL, len(symbols))
-        _code_frames(channels, encoding, samples, symbols, decoded, start, stop)
-        start, now = stop, position + stop
-        for number in range(len(channels)):
-            channel: Record = channels[number]
-            if now % shaper.INTERVAL == 0 and channel.shaper.on and channel.active:
-                shaper.design(channel.shaper, channel.lattice)
-            if now & learner[0].block - 1 == 0:
-                learning.absorb(learner[0], channel.quantizer)
-                learning.draw(learner[0], channel.quantizer, now, number)
+    _code_frames(channels, learner[0], position, encoding, samples, symbols, decoded)
+
+
+@helper
+def _code_frames(
+    channels: Records,
+    learner: Record,
+    position: int,
+    encoding: bool,
+    samples: Samples,
+    symbols: Symbols,
+    decoded: Samples,
+) -> None:
+    for frame in range(len(symbols)):
+        _code_frame(channels, position % stages.STUDYING == 0, encoding, samples, symbols, decoded, frame)
+        position += 1
+        if position % stages.TENDING == 0:
+            _tend(channels, learner, position)
 
 
 @kernel

@@ -39,6 +39,7 @@ LEARNER = record(
     prior_share="f8",
     overload="f8",
     jump="f8",
+    jump_decay="f8",
     lean="f8",
     usual_outermost="f8",
 )
@@ -63,6 +64,7 @@ def prepare(learner: Record, model: AudioModel, levels: int, seed: int) -> None:
     # Draws then lose about 0.3% to the best quantizer, whatever M is.
     learner["rate"] = 256 * levels**3 / (model.spread * model.spread)
     learner["prior_share"], learner["overload"], learner["jump"] = model.prior, model.overload, model.jump
+    learner["jump_decay"] = model.jump_decay
     learner["lean"], learner["usual_outermost"] = model.lean * (levels == 2), expand(1 - 1 / levels)
 
 
@@ -147,7 +149,7 @@ def draw(learner: Record, quantizer: Record, position: int, channel: int) -> Non
     draw_path(graph, seen, rate, learner.onward[:], seed, learner.path[:])
     for symbol in range(quantizer.count):
         quantizer.levels[symbol] = learner.grid[learner.path[symbol]] + learner.lean
-    describe(quantizer, learner.overload, learner.jump, learner.usual_outermost)
+    describe(quantizer, learner.overload, learner.jump, learner.jump_decay, learner.usual_outermost)
 
 
 @helper

@@ -12,26 +12,29 @@ QUANTIZER = record(
     thresholds=floats(MAX_LEVELS),
     levels=floats(MAX_LEVELS),
     sizes=floats(MAX_LEVELS),  # what the scale learns from each symbol
-    jumps=floats(MAX_LEVELS),
+    holds=floats(MAX_LEVELS),  # the boost is multiplied by this,
+    rises=floats(MAX_LEVELS),  # and this is added
     noises=floats(MAX_LEVELS),  # the variance within each cell
     counts=("i4", (MAX_LEVELS,)),  # since the last draw
     shape=("f8", (KNOTS,)),  # the learner's histogram, as a ratio to its prior
     count="i8",
 )
 
-FAR = F32(2.0**100)
+FAR = F32("inf")
 # Whatever was learned, the scale must fall on the innermost symbols and rise on the outermost.
 MAX_INNER_SIZE, MIN_OUTER_SIZE = 0.75, 1.25
 
 
 @inline
-def nearest(quantizer: Record, value: F32) -> int:
-    start = LANES * count_below(load(quantizer.coarse, 0), value) if quantizer.count > LANES else 0
-    return start + count_below(load(quantizer.thresholds, start), value)
+def nearest(quantizer: Record, error: F32, scale: F32) -> int:
+    if quantizer.count <= LANES:
+        return count_below(load(quantizer.thresholds, 0) * scale, error)
+    start = LANES * count_below(load(quantizer.coarse, 0) * scale, error)
+    return start + count_below(load(quantizer.thresholds, start) * scale, error)
 
 
 @helper
-def describe(quantizer: Record, overload: float, jump: float, usual_outermost: float) -> None:
+def describe(quantizer: Record, overload: float, jump: float, decay: float, usual_outermost: float) -> None:
     """Fill the tables from `levels`. An outermost level that was learned close in is no overload."""
     levels, last = quantizer.levels, quantizer.count - 1
     for symbol in range(last + 1):
@@ -46,5 +49,6 @@ def describe(quantizer: Record, overload: float, jump: float, usual_outermost: f
             size, width = max(size * overload, MIN_OUTER_SIZE), width * 4
         elif below * above <= 0:
             size = min(size, MAX_INNER_SIZE)
-        quantizer.sizes[symbol], quantizer.jumps[symbol] = size, rise
+        quantizer.sizes[symbol] = size
+        quantizer.holds[symbol], quantizer.rises[symbol] = (1.0, rise) if rise > 0 else (decay, 1 - decay)
         quantizer.noises[symbol] = width * width / 12

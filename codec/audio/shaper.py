@@ -9,23 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zerodelay.audio.records import F32, Record, clamp, floats, record
+from zerodelay.audio.records import F32, ZERO, Record, clamp, floats, record
 from zerodelay.jit import helper, inline
-from zerodelay.vector import LANES, load, shift_in, store, total
+from zerodelay.vector import LANES, load, shift_in, store
 
 SHAPER = record(
-    errors=floats(LANES),
-    response=floats(LANES),
+    pending=floats(LANES),  # what past errors will add to coming samples, the next one last
+    response=floats(LANES),  # in the same order
     tilt=("f8", (LANES,)),  # n times the cepstrum, for n from 1
     follow=("f8", (LANES,)),  # the share of the signal's cepstrum
     predictor=("f8", (LANES,)),  # scratch
     cepstrum=("f8", (LANES,)),  # scratch
     most="f8",  # the filter's greatest power gain
-    feedback="f4",
-    on="?",
+    interval="i8",  # frames between designs; 0 if there is no shaping
 )
 
-INTERVAL = 256
 MAX_ERROR = F32(0.75)  # of the scale: an overload's error is not fed back whole
 
 
@@ -34,20 +32,24 @@ class Shape(NamedTuple):
     sharpness: float  # under 1, it blurs that spectrum
     tilt: float  # the zero of a first-order filter that keeps low frequencies clean
     most: float  # the power that may be fed back, over the error's
+    interval: int  # a power of two
 
 
 def prepare(shaper: Record, shape: Shape, amount: float) -> None:
     shaper["follow"] = amount * shape.follow * np.cumprod(np.full(LANES, shape.sharpness))
     shaper["tilt"] = -amount * np.cumprod(np.full(LANES, shape.tilt))
-    shaper["most"], shaper["on"] = shape.most, amount > 0
+    shaper["most"], shaper["interval"] = shape.most, shape.interval if amount else 0
+
+
+@inline
+def feedback(shaper: Record) -> F32:
+    return F32(shaper.pending[LANES - 1])
 
 
 @inline
 def hear(shaper: Record, error: F32, scale: F32) -> None:
-    limit = MAX_ERROR * scale
-    errors = shift_in(load(shaper.errors, 0), clamp(error, -limit, limit))
-    store(shaper.errors, 0, errors)
-    shaper.feedback = total(errors * load(shaper.response, 0))
+    heard = clamp(error, -MAX_ERROR * scale, MAX_ERROR * scale)
+    store(shaper.pending, 0, shift_in(load(shaper.pending, 0), ZERO) + load(shaper.response, 0) * heard)
 
 
 @helper
@@ -70,8 +72,8 @@ def design(shaper: Record, lattice: Record) -> None:
     for n in range(LANES):
         term = cepstrum[n] = cepstrum[n] * shaper.follow[n] + shaper.tilt[n]
         for k in range(n):
-            term += cepstrum[k] * response[n - 1 - k]
-        response[n] = term / (n + 1) if abs(term) > 2.0**-20 else 0.0
-        power += response[n] * response[n]
+            term += cepstrum[k] * response[LANES - n + k]
+        tap = response[LANES - 1 - n] = term / (n + 1) if abs(term) > 2.0**-20 else 0.0
+        power += tap * tap
     if power > shaper.most:
         store(response, 0, load(response, 0) * math.sqrt(shaper.most / power))
