@@ -125,14 +125,13 @@ def _adapt_corrections(channel: Record, before: Record, error: F32, borrowed: F3
 def _adapt_scale(channel: Record, symbol: np.uint64, size: F32, studying: bool) -> None:
     tables, steady = channel.quantizer, channel.scale.means[scale.STEADY]
     seen, surprise = tables.sizes[symbol] * size, tables.sizes[symbol] * channel.scale.boost
-    if studying:
+    if studying or channel.cues.step:  # A model with time for cues has time for this at every frame.
         scale.study(channel.scale, surprise)
     if channel.pulse.lags:
         scale.foresee(channel.scale, pitch.forecast_size(channel.pulse, seen, steady))
     mix = scale.adapt(channel.scale, seen)
     if channel.cues.step:
-        if studying:
-            cues.study(channel.cues, channel.lattice, surprise, steady)
+        cues.study(channel.cues, channel.lattice, surprise, steady)
         mix *= cues.factor(channel.cues, channel.lattice)
     scale.settle(channel.scale, mix, tables.holds[symbol], tables.rises[symbol])
 

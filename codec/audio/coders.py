@@ -44,7 +44,7 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     )
     pitch.prepare(channel["pitch"], LANES * model.pitch_lags, model.pitch_rate)
     pitch.prepare(channel["pulse"], LANES * model.pitch_lags, model.pitch_rate / 2)
-    channel["cues"]["step"] = model.cued * model.cue_step / 16
+    channel["cues"]["step"] = model.cued * model.cue_step / 64
     channel["quantizer"]["count"], channel["quantizer"]["shape"] = config.levels, 1
     channel["quantizer"]["thresholds"] = channel["quantizer"]["coarse"] = quantizer.FAR
     channel["blended"] = any(

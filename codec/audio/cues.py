@@ -18,7 +18,7 @@ MOST, MEAN_SIZE, MAX_CHANGE = F32(4), F32(13 / 16), F32(1 / 2)
 
 @inline
 def study(cues: Record, lattice: Record, surprise: F32, steady: F32) -> None:
-    """Learn from an error of `surprise` times the calm scale. `steady` is a slow mean of the errors' sizes."""
+    """Learn from an error of `surprise` times the calm scale. `steady` is a slow mean of the sizes."""
     seen, move = load(cues.seen, 0), (smaller(surprise, MOST) - ONE) * cues.step
     store(cues.signed, 0, load(cues.signed, 0) + seen * move)
     store(cues.unsigned, 0, load(cues.unsigned, 0) + (abs(seen) - MEAN_SIZE) * move)
