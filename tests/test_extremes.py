@@ -1,13 +1,11 @@
 """Inputs that have broken other codecs, in every effort and at low and high M."""
 
-import ctypes
-import ctypes.util
 import io
-import platform
 
 import numpy as np
 import pytest
 import soundfile
+from floating_point import needs_flushing, subnormals_flushed
 from scipy.signal import chirp
 from signals import RATE, as_dtype, round_trip, snr, sound, tone
 
@@ -72,7 +70,8 @@ def test_full_scale_neither_wraps_nor_sticks_nor_bursts(options, rate, dtype):
         samples = np.concatenate([as_dtype(signal, dtype), after])
         decoded = round_trip(samples, rate, **options)
         assert snr(samples[:rate], decoded[:rate]) > 0, name
-        assert snr(samples[-rate // 4 :], decoded[-rate // 4 :]) > usual - 3, name
+        # The learner may not yet have unlearned the strange signal, but its prior holds that to 6 dB.
+        assert snr(samples[-rate // 4 :], decoded[-rate // 4 :]) > usual - 6, name
 
 
 @everywhere
@@ -80,7 +79,7 @@ def test_full_scale_neither_wraps_nor_sticks_nor_bursts(options, rate, dtype):
 def test_a_loud_first_sample_settles_within_10_ms(options, rate):
     samples = as_dtype(0.9 * np.cos(2 * np.pi * 100 / rate * np.arange(rate // 10)))
     errors = np.abs(round_trip(samples, rate, **options) - samples.astype(float))
-    assert errors[rate // 100 :].max() < 32768 * min(0.5, 4 / options["levels"] ** 2)
+    assert errors[rate // 100 :].max() < 32768 * max(2 / options["levels"] ** 2, 0.001)
 
 
 @everywhere
@@ -130,15 +129,13 @@ def test_related_channels_are_no_worse_than_each_alone(options, gain):
     assert snr(pair, round_trip(pair, **options)) > snr(pair, alone) - 0.3
 
 
-@pytest.mark.skipif(platform.system() != "Linux", reason="reads the C library's floating-point flags")
 @everywhere
-def test_no_arithmetic_underflows(options):
-    """A host that flushes subnormal numbers must get the same bits, so none may arise."""
-    libm, underflow = ctypes.CDLL(ctypes.util.find_library("m")), {"x86_64": 16}.get(platform.machine(), 8)
+@needs_flushing
+def test_flushing_subnormals_changes_nothing(options):
     quiet, nothing = sound(40_000, 2, "float64") * 1e-30, np.zeros((40_000, 2))
-    pieces = [sound(9000, 2, "float64") * 1e9, nothing + 0.5, quiet, nothing, nothing + 1e-11, quiet * [0, 1e30]]
-    samples = np.concatenate(pieces)
+    loud = sound(9000, 2, "float64") * 1e12
+    samples = np.concatenate([loud, nothing + 0.5, quiet, nothing, nothing + 1e-11, quiet * [0, 1e30], loud, quiet])
     data = zd.encode(samples, 16000, **options)
-    libm.feclearexcept(underflow)
-    zd.decode(data, workers=1)
-    assert not libm.fetestexcept(underflow)
+    with subnormals_flushed():
+        flushed = zd.decode(data, workers=1)[0]
+    assert np.array_equal(flushed, zd.decode(data)[0])

@@ -62,10 +62,8 @@ def tend(channel: Record) -> None:
 
 
 @helper
-def wake(channel: Record, sample: float) -> None:
-    size = clamp(
-        F32(abs(sample) / (4 * np.float64(channel.leeway))), channel.scale.floor, channel.scale.ceiling
-    )
+def wake(channel: Record, sample: float, size: F32) -> None:
+    size = clamp(size, channel.scale.floor, channel.scale.ceiling)
     scale.wake(channel.scale, size)
     lattice.wake(channel.lattice, size)
     lattice.wake(channel.quick, size)
@@ -125,13 +123,15 @@ def _adapt_corrections(channel: Record, before: Record, error: F32, borrowed: F3
 def _adapt_scale(channel: Record, symbol: np.uint64, size: F32, studying: bool) -> None:
     tables, steady = channel.quantizer, channel.scale.means[scale.STEADY]
     seen, surprise = tables.sizes[symbol] * size, tables.sizes[symbol] * channel.scale.boost
-    if studying or channel.cues.step:  # A model with time for cues has time for this at every frame.
+    # At its floor the scale does not answer to its weights. A model with cues has time at every frame.
+    if (studying or channel.cues.step) and channel.scale.calm > channel.scale.floor:
         scale.study(channel.scale, surprise)
+        if channel.cues.step:
+            cues.study(channel.cues, channel.lattice, surprise, steady)
     if channel.pulse.lags:
         scale.foresee(channel.scale, pitch.forecast_size(channel.pulse, seen, steady))
     mix = scale.adapt(channel.scale, seen)
     if channel.cues.step:
-        cues.study(channel.cues, channel.lattice, surprise, steady)
         mix *= cues.factor(channel.cues, channel.lattice)
     scale.settle(channel.scale, mix, tables.holds[symbol], tables.rises[symbol])
 
@@ -222,7 +222,7 @@ def _guard(channel: Record, prediction: F32, error: F32, size: F32) -> None:
 def carry(channel: Record, tape: Tape, detail: int) -> None:
     """Round the channel's state onto a tape, or take it from one."""
     fineness = 1 / (1 << detail)
-    channel.gate.heard = max(0, min(whole(tape, channel.gate.heard, 0), gate.LULLABY))
+    gate.carry(channel.gate, tape)
     channel.direction, channel.tosses = ONE, 0
     channel.haste = clamp(positive(tape, channel.haste, LAST_HASTE, 2), LAST_HASTE, FIRST_HASTE)
     scale.carry(channel.scale, tape)

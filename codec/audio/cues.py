@@ -3,7 +3,7 @@
 from zerodelay.audio.records import F32, ONE, Record, clamp, floats, record, smaller
 from zerodelay.audio.tape import Tape, multiple
 from zerodelay.jit import helper, inline
-from zerodelay.vector import LANES, at_least, at_most, load, sqrt, store, total
+from zerodelay.vector import LANES, Vector, at_least, at_most, load, sqrt, store, total
 
 CUES = record(
     seen=floats(LANES),  # the lattice's backward errors, each over its usual size
@@ -14,21 +14,27 @@ CUES = record(
 )
 
 MOST, MEAN_SIZE, MAX_CHANGE = F32(4), F32(13 / 16), F32(1 / 2)
+KEEP, MAX_WEIGHT = F32(1 - 2.0**-13), F32(1 / 8)  # A steady signal would wind the weights up.
+
+
+@inline
+def _bounded(v: Vector, limit: F32) -> Vector:
+    return at_least(at_most(v, limit), -limit)
 
 
 @inline
 def study(cues: Record, lattice: Record, surprise: F32, steady: F32) -> None:
     """Learn from an error of `surprise` times the calm scale. `steady` is a slow mean of the sizes."""
     seen, move = load(cues.seen, 0), (smaller(surprise, MOST) - ONE) * cues.step
-    store(cues.signed, 0, load(cues.signed, 0) + seen * move)
-    store(cues.unsigned, 0, load(cues.unsigned, 0) + (abs(seen) - MEAN_SIZE) * move)
+    store(cues.signed, 0, _bounded(load(cues.signed, 0) * KEEP + seen * move, MAX_WEIGHT))
+    store(cues.unsigned, 0, _bounded(load(cues.unsigned, 0) * KEEP + (abs(seen) - MEAN_SIZE) * move, MAX_WEIGHT))
     usual = sqrt(load(lattice.energy, 0) * (ONE - load(lattice.keep, 0)) * (steady * F32(1 / 2)))
     store(cues.gains, 0, ONE / usual)
 
 
 @inline
 def factor(cues: Record, lattice: Record) -> F32:
-    seen = at_least(at_most(load(lattice.backward, 0) * load(cues.gains, 0), MOST), -MOST)
+    seen = _bounded(load(lattice.backward, 0) * load(cues.gains, 0), MOST)
     store(cues.seen, 0, seen)
     change = total(load(cues.signed, 0) * seen + load(cues.unsigned, 0) * (abs(seen) - MEAN_SIZE))
     root = ONE + clamp(change, -MAX_CHANGE, MAX_CHANGE)

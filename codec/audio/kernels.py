@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from zerodelay.audio import channel as stages
 from zerodelay.audio import gate, shaper
 from zerodelay.audio import learner as learning
-from zerodelay.audio.records import Record
+from zerodelay.audio.records import F32, Record
 from zerodelay.audio.tape import Tape
 from zerodelay.coder import Samples, Symbols
 from zerodelay.jit import helper, inline, kernel
@@ -36,11 +36,11 @@ def _code_frame(
                 decoded[at[0], np.uint64(number - 1)] += refinement
         else:
             if encoding:
-                symbol = gate.waking_symbol(channel.gate, sample, channel.quantizer.count) if sample else 0
-            decoded[at] = channel.residual = 0
-            if symbol:
-                stages.wake(channel, gate.first_sample(channel.gate, symbol))
-                decoded[at] = channel.offset
+                symbol = gate.symbol_in_sleep(channel.gate, sample)
+            decoded[at], size = gate.hear_in_sleep(channel.gate, symbol)
+            channel.residual = 0
+            if size:
+                stages.wake(channel, decoded[at], F32(size))
         if encoding:
             symbols[at] = symbol
         before = channel

@@ -25,7 +25,7 @@ PREDICTORS = {
     ("fast", "wide"):     (1, 0,  0, 0, 0, 0,  0, 0, 14,   0.0042, 0,      0.05,  0,    0,    0,     0),
     ("normal", "narrow"): (1, 0,  8, 0, 0, 1,  0, 1, 11,   0.0145, 0,      0.22,  0.64, 0,    0,     0.01),
     ("normal", "mono"):   (2, 0, 16, 0, 0, 0,  0, 1, 12,   0.0035, 0,      0.045, 0.3,  0,    0,     0.005),
-    ("normal", "wide"):   (1, 0,  8, 0, 0, 1,  0, 0, 14,   0.0025, 0,      0.02,  0.25, 0,    0,     0),
+    ("normal", "wide"):   (1, 0,  7, 0, 0, 1,  0, 0, 14,   0.0025, 0,      0.02,  0.17, 0,    0,     0),
     ("best", "narrow"):   (2, 1, 12, 2, 1, 1, 12, 1, 10,   0.007,  0.025,  0.07,  0.6,  0.09, 0.014, 0.01),
     ("best", "mono"):     (4, 2, 32, 4, 0, 0, 32, 1, 11,   0.0008, 0.0076, 0.006, 0.19, 0.16, 0.005, 0.005),
     ("best", "wide"):     (4, 2, 32, 4, 1, 1, 32, 1, 11,   0.001,  0.0064, 0.015, 0.14, 0.09, 0.005, 0.001),
@@ -48,7 +48,7 @@ WIDE_QUANTIZERS = {
     3:   (0.25,  0.5,  1.1, 2.3, 0.33,   0.096, 0.38, 0.0018,  0.43,  0.25),
     4:   (0.46,  0.39, 1.3, 2.2, 0.076,  0.28,  0.41, 0.014,   0.23,  0.125),
     8:   (0.9,   0.44, 1.4, 2.5, 0.11,   0.31,  0.49, 0.02,    0.12,  0.125),
-    16:  (1.4,   0.59, 1.3, 2.5, 0.12,   0.34,  0.45, 0.012,   0.04,  0.125),
+    16:  (1.25,  0.62, 1.2, 2.5, 0.12,   0.34,  0.45, 0.012,   0.04,  0.125),
     64:  (5.6,   0.69, 1.2, 2.5, 0.028,  0.56,  0.45, 0.012,   0.024, 0.125),
     256: (8.3,   0.73, 1.4, 2.7, 0.005,  0.82,  0.49, 0.0017,  0.026, 0.125),
 }
@@ -81,10 +81,7 @@ def model_for(config: Config, effort: str, learn: bool = True, packets: bool = F
     # A draw takes time in proportion to the levels, and more of them need more samples to place.
     numbers["block"] += max(bits - 6, 0)
     numbers |= {"effort": EFFORTS.index(effort), "lean": LEAN, "detail": max(bits, 3), "pooling": 0}
-    # Filters amplify the quantizer's noise, and a coarse one cannot hold them.
-    for step in ("long_step", "short_step"):
-        numbers[step] *= min((config.levels - 1) ** 2 / 16, 1)
-    if config.levels == 2:
+    if config.levels < 4:  # Filters amplify the quantizer's noise, and one so coarse cannot hold them.
         numbers |= LATTICE_ALONE | {"coupled": 0}
     if packets:  # They restart so often that long filters would not repay their bytes.
         numbers |= LATTICE_ALONE | {"detail": max(bits - 1, 1), "pooling": 2}

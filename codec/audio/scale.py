@@ -28,7 +28,8 @@ SCALE = record(
 
 HOMING = F32(2.0**-9)
 MAX_LAG = F32(8)  # No mean lingers more than this far above the scale.
-MAX_BOOST, MAX_SURPRISE, MAX_WEIGHT = F32(64), F32(4), F32(2)
+MAX_BOOST, MAX_SURPRISE = F32(64), F32(4)
+LEAST_WEIGHT, MOST_WEIGHT = F32(0.625), F32(1.5)  # in all, so that the scale can always rise and fall
 
 
 def prepare(scale: Record, model: AudioModel, floor: float, ceiling: float) -> None:
@@ -47,7 +48,9 @@ def wake(scale: Record, size: F32) -> None:
 @inline
 def tend(scale: Record, haste: F32) -> None:
     weights, rates = load(scale.weights, 0), at_least(load(scale.usual_rates, 0), haste)
-    weights = at_most(weights + (load(scale.home, 0) - weights) * HOMING, MAX_WEIGHT)
+    weights = weights + (load(scale.home, 0) - weights) * HOMING
+    weight = total(weights)
+    weights = weights * (clamp(weight, LEAST_WEIGHT, MOST_WEIGHT) / weight)
     rates = with_lane(rates, FORECAST, 0.0)
     store(scale.weights, 0, weights)
     store(scale.rates, 0, rates)
