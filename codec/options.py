@@ -82,5 +82,5 @@ def configure(
     name = dtype_name(dtype)
     subtype = NATURAL_SUBTYPES[name] if subtype is None else one_of("subtype", subtype, SUBTYPES)
     config = Config(**numbers, dtype=name, subtype=subtype, mode=one_of("mode", mode, MODES), flat=bool(flat))
-    others = {name: value for name, value in others.items() if value is not None}
-    return replace(config, model=mode_of(config).plan(config, packets=packets, **others)), others
+    others = {name: value for name, value in others.items() if value is not None} | {"packets": packets}
+    return replace(config, model=mode_of(config).plan(config, **others)), others

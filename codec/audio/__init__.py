@@ -1,6 +1,6 @@
 """The audio mode: a backward-adaptive predictor and scale around a learned quantizer.
 
-`channel` wires the stages together, and `presets` holds their numbers. The functions here are
+`step` wires the stages together, and `presets` holds their numbers. The functions here are
 those of `zerodelay.coder.Mode`.
 """
 
@@ -32,12 +32,14 @@ def plan(
     if effort not in EFFORTS:
         raise InputError(f"effort must be one of {', '.join(EFFORTS)}, not {effort!r}")
     _checked(shaping)
-    return presets.model_for(config, effort, learn, packets).to_bytes()
+    return presets.model_for(config, effort, bool(learn), packets).to_bytes()
 
 
-def encoder(config: Config, position: int = 0, *, shaping: float = 1, **_: Any) -> AudioEncoder:
+def encoder(
+    config: Config, position: int = 0, *, packets: bool = False, shaping: float = 1, **_: Any
+) -> AudioEncoder:
     coder = AudioEncoder(config, position)
-    coder.shape_noise(presets.shape_for(config), _checked(shaping))
+    coder.shape_noise(presets.shape_for(config, packets), _checked(shaping))
     return coder
 
 

@@ -1,5 +1,7 @@
 """Learns how far to trust each correction to the main lattice's prediction."""
 
+import numpy as np
+
 from zerodelay.audio.records import F32, ONE, Record, clamp, floats, record
 from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.jit import helper, inline
@@ -45,4 +47,4 @@ def study(blend: Record, used: Vector, error: F32, scale: F32) -> None:
 def carry(blend: Record, tape: Tape, fineness: float) -> None:
     for which in range(CORRECTIONS):
         power = blend.power[which] = positive(tape, blend.power[which], POWER_FLOOR, 0)
-        blend.trust[which] = multiple(tape, blend.trust[which], fineness / max(1.0, float(power)), 0.25)
+        blend.trust[which] = multiple(tape, blend.trust[which], fineness / max(1.0, np.float64(power)), 0.25)

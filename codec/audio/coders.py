@@ -6,7 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from zerodelay.audio import blend, gate, kernels, lattice, learner, pitch, quantizer, scale, shaper, taps
+from zerodelay.audio import (
+    blend,
+    gate,
+    guard,
+    kernels,
+    lattice,
+    learner,
+    pitch,
+    quantizer,
+    scale,
+    shaper,
+    taps,
+)
 from zerodelay.audio.channel import CHANNEL
 from zerodelay.audio.kernels import Records
 from zerodelay.audio.tape import MAX_CODE_BYTES, Tape
@@ -36,6 +48,7 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     taps.prepare(channel["long"], LANES * model.long_taps, model.long_step)
     taps.prepare(channel["short"], LANES * model.short_taps, model.short_step)
     taps.prepare(channel["cross"], LANES * cross_taps, taps.CROSS_STEP)
+    guard.prepare(channel["guard"], config.levels, config.seed)
     blend.prepare(channel["blend"])
     # At the floor the inner levels are under half a step apart, so a quiet source comes back exactly.
     scale.prepare(channel["scale"], model, config.step * config.levels / 16 or QUIETEST_FLOAT, limit)
@@ -47,21 +60,15 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     channel["cues"]["step"] = model.cued * model.cue_step / 64
     channel["quantizer"]["count"], channel["quantizer"]["shape"] = config.levels, 1
     channel["quantizer"]["thresholds"] = channel["quantizer"]["coarse"] = quantizer.FAR
-    channel["blended"] = any(
-        (model.quick_stages, model.long_taps, model.short_taps, cross_taps, model.pitch_lags, model.coupled)
-    )
     channel["elaborate"] = any((model.quick_stages, model.short_taps, cross_taps, model.pitch_lags))
-    channel["seed"], channel["leeway"] = config.seed, (config.levels + 3) / 8
+    channel["blended"] = any((channel["elaborate"], model.long_taps, model.coupled))
 
 
 @lru_cache(maxsize=4)
 def _blank(config: Config) -> tuple[AudioModel, Records, Records]:
     """What every coder of a configuration starts from. Restart points make many of them."""
-    model, channel, learning = (
-        AudioModel.from_bytes(config.model),
-        np.zeros(1, CHANNEL),
-        np.zeros(1, learner.LEARNER),
-    )
+    model = AudioModel.from_bytes(config.model)
+    channel, learning = np.zeros(1, CHANNEL), np.zeros(1, learner.LEARNER)
     _prepare(channel[0], config, model)
     learner.prepare(learning[0], model, config.levels, config.seed)
     channels = channel.repeat(config.channels)
@@ -130,6 +137,5 @@ class AudioEncoder(AudioDecoder):
 def _carried_numbers(model: AudioModel) -> int:
     """A little more than the numbers in one channel's state."""
     taps = model.long_taps + model.short_taps + model.cross_taps
-    return LANES * (3 * (model.stages + model.quick_stages) + 2 * (taps + model.cued) + 3) + (
-        quantizer.KNOTS >> model.pooling
-    )
+    sixteens = 3 * (model.stages + model.quick_stages) + 2 * (taps + model.cued) + 3
+    return LANES * sixteens + (quantizer.KNOTS >> model.pooling)

@@ -45,8 +45,9 @@ def study(coupling: Record, neighbour: F32, sample: F32, correction: F32, error:
 
 
 @inline
-def refinement(leak: F32, noise: F32, error: F32, scale: F32) -> float:
-    """The best guess at the neighbour's quantization error, which entered this one's times `leak`."""
+def refinement(coupling: Record, borrowing: F32, noise: F32, error: F32, scale: F32) -> float:
+    """The best guess at the neighbour's quantization error, of variance `noise`, from this one's error."""
+    leak = (ONE - coupling.trust) * borrowing + coupling.trust * coupling.gain
     covariance, variance = np.float64(leak) * noise, VARIANCE * np.float64(scale) * scale
     return float(error * covariance / (covariance * leak if covariance * leak > variance else variance))
 
@@ -54,6 +55,7 @@ def refinement(leak: F32, noise: F32, error: F32, scale: F32) -> float:
 @helper
 def carry(coupling: Record, tape: Tape, scale: float, fineness: float) -> None:
     power = coupling.power = positive(tape, coupling.power, F32(scale * scale), 1)
-    coupling.gain = multiple(tape, coupling.gain, fineness * min(scale / math.sqrt(float(power)), 1.0), 1.0)
+    unit = fineness * min(scale / math.sqrt(np.float64(power)), 1.0)
+    coupling.gain = multiple(tape, coupling.gain, unit, 1.0)
     coupling.spread = positive(tape, coupling.spread, ONE, 2)
     coupling.agreement = multiple(tape, coupling.agreement, coupling.spread / 16, coupling.spread / 4)

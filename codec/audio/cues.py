@@ -26,8 +26,10 @@ def _bounded(v: Vector, limit: F32) -> Vector:
 def study(cues: Record, lattice: Record, surprise: F32, steady: F32) -> None:
     """Learn from an error of `surprise` times the calm scale. `steady` is a slow mean of the sizes."""
     seen, move = load(cues.seen, 0), (smaller(surprise, MOST) - ONE) * cues.step
-    store(cues.signed, 0, _bounded(load(cues.signed, 0) * KEEP + seen * move, MAX_WEIGHT))
-    store(cues.unsigned, 0, _bounded(load(cues.unsigned, 0) * KEEP + (abs(seen) - MEAN_SIZE) * move, MAX_WEIGHT))
+    signed = load(cues.signed, 0) * KEEP + seen * move
+    unsigned = load(cues.unsigned, 0) * KEEP + (abs(seen) - MEAN_SIZE) * move
+    store(cues.signed, 0, _bounded(signed, MAX_WEIGHT))
+    store(cues.unsigned, 0, _bounded(unsigned, MAX_WEIGHT))
     usual = sqrt(load(lattice.energy, 0) * (ONE - load(lattice.keep, 0)) * (steady * F32(1 / 2)))
     store(cues.gains, 0, ONE / usual)
 

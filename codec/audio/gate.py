@@ -67,7 +67,7 @@ def _rung(gate: Record, symbol: int) -> float:
     steps = (gate.levels - 3) // 2
     down = max(steps - (symbol - 1) // 2, 0)
     low, high = F32(gate.lowest).view(np.int32), F32(gate.highest).view(np.int32)
-    size = float(np.int32(high - (high - low) * down * down // (steps * steps)).view(F32))
+    size = np.float64(np.int32(high - (high - low) * down * down // (steps * steps)).view(F32))
     return size if symbol % 2 else -size
 
 

@@ -7,11 +7,15 @@ from zerodelay.audio import channel as stages
 from zerodelay.audio import gate, shaper
 from zerodelay.audio import learner as learning
 from zerodelay.audio.records import F32, Record
+from zerodelay.audio.step import step
 from zerodelay.audio.tape import Tape
 from zerodelay.coder import Samples, Symbols
 from zerodelay.jit import helper, inline, kernel
 
 Records = NDArray[np.void]
+
+STUDYING, TENDING = 4, 32
+"""Slow work is done once in so many frames."""
 
 
 @inline
@@ -31,7 +35,7 @@ def _code_frame(
         sample, symbol = samples[at], symbols[at] + 0
         channel.active = not gate.asleep(channel.gate)
         if channel.active:
-            symbol, decoded[at], refinement = stages.step(channel, before, studying, encoding, sample, symbol)
+            symbol, decoded[at], refinement = step(channel, before, studying, encoding, sample, symbol)
             if channel.coupled:
                 decoded[at[0], np.uint64(number - 1)] += refinement
         else:
@@ -84,9 +88,9 @@ def _code_frames(
     decoded: Samples,
 ) -> None:
     for frame in range(len(symbols)):
-        _code_frame(channels, position % stages.STUDYING == 0, encoding, samples, symbols, decoded, frame)
+        _code_frame(channels, position % STUDYING == 0, encoding, samples, symbols, decoded, frame)
         position += 1
-        if position % stages.TENDING == 0:
+        if position % TENDING == 0:
             _tend(channels, learner, position)
 
 

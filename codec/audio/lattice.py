@@ -57,16 +57,9 @@ def prediction(lattice: Record) -> F32:
 @inline
 def _advance(lattice: Record, at: int, sample: F32, weight: F32, noise: F32, below: Edge) -> Edge:
     """Sixteen stages. Returns what the next sixteen need from them."""
-    partial, backward, old = (
-        load(lattice.partial, at),
-        load(lattice.backward, at),
-        load(lattice.reflection, at),
-    )
-    correlation, energy, keep = (
-        load(lattice.correlation, at),
-        load(lattice.energy, at),
-        load(lattice.keep, at),
-    )
+    partial, old = load(lattice.partial, at), load(lattice.reflection, at)
+    backward, keep = load(lattice.backward, at), load(lattice.keep, at)
+    correlation, energy = load(lattice.correlation, at), load(lattice.energy, at)
     lower = shift_in(partial, below[0])
     # The coefficients lag a sample, and the sample enters last, so that little has to wait for it.
     reflection, known = correlation / energy, backward + old * lower
@@ -102,7 +95,7 @@ def carry(lattice: Record, tape: Tape, scale: float, fineness: float) -> None:
         previous = lattice.energy[stage] = positive(tape, lattice.energy[stage], previous, 1)
     partial = ZERO
     for stage in range(lattice.stages):
-        gain = max(1.0, np.sqrt(float(lattice.energy[stage]) / lattice.energy[lattice.stages - 1]))
+        gain = max(1.0, np.sqrt(np.float64(lattice.energy[stage]) / lattice.energy[lattice.stages - 1]))
         reflection = multiple(tape, lattice.reflection[stage], fineness / gain, min(gain / 8, 1.0))
         lattice.reflection[stage] = max(-1.0, min(reflection, 1.0))
         lattice.correlation[stage] = lattice.reflection[stage] * lattice.energy[stage]

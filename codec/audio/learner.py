@@ -44,7 +44,7 @@ LEARNER = record(
     usual_outermost="f8",
 )
 
-MEMORY = 2  # blocks
+MEMORY = 4096  # samples
 SMOOTHING = 1 / 8
 
 
@@ -107,7 +107,7 @@ def absorb(learner: Record, quantizer: Record) -> None:
         quantizer.counts[symbol], start = 0, stop
     for knot in range(KNOTS):
         observed[knot] *= _density(learner, quantizer, knot)
-    rate = seen / (seen + MEMORY * learner.block)
+    rate = seen / (seen + MEMORY)
     for knot in range(KNOTS):
         around = observed[max(knot - 1, 0)] + observed[min(knot + 1, KNOTS - 1)]
         smoothed = observed[knot] + (around - 2 * observed[knot]) * SMOOTHING + 2.0**-20
@@ -139,10 +139,8 @@ def draw(learner: Record, quantizer: Record, position: int, channel: int) -> Non
     _accumulate(learner, quantizer)
     _place_bands(learner, quantizer)
     graph = Graph(learner.grid[:], learner.points, learner.first[: quantizer.count], LANES)
-    seen, rate = (
-        Histogram(learner.counts[:], learner.sums[:]),
-        learner.rate / learner.counts[2 * learner.points],
-    )
+    seen = Histogram(learner.counts[:], learner.sums[:])
+    rate = learner.rate / learner.counts[2 * learner.points]
     frozen = learner.prior_share == 1
     seed = random_bits(random_bits(learner.seed, 0 if frozen else position), channel)
     push_weights(graph, seen, rate, learner.onward[:])
@@ -160,4 +158,4 @@ def carry(quantizer: Record, tape: Tape, pooling: int) -> None:
         for knot in range(start, start + group):
             mean += quantizer.shape[knot] / group
         previous = positive(tape, np.float32(mean), previous, 2)
-        quantizer.shape[start : start + group] = min(max(float(previous), 2.0**-20), 2.0**20)
+        quantizer.shape[start : start + group] = min(max(np.float64(previous), 2.0**-20), 2.0**20)

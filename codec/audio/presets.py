@@ -35,8 +35,8 @@ PREDICTORS = {
 QUANTIZER = ("jump", "jump_decay", "overload", "spread", "tail", "fastest_mean", "mean_ratio", "scale_step",
              "damping", "prior")
 NARROW_QUANTIZERS = {
-    2:   (0.072, 0.36, 2.8, 1.7, 0.36,   0.11,  0.66, 0.0019,  0.11,  0.94),
-    3:   (0.15,  0.35, 1.1, 3.4, 0.034,  0.33,  0.49, 0.0068,  0.82,  0.25),
+    2:   (0.066, 0.35, 3.9, 1.4, 0.5,    0.2,   0.47, 0.00097, 0.084, 0.94),
+    3:   (0.44,  0.29, 1.2, 3.2, 0.031,  0.27,  0.47, 0.0062,  0.43,  0.25),
     4:   (0.38,  0.4,  1.5, 2.3, 0.026,  0.46,  0.5,  0.011,   0.35,  0.125),
     8:   (0.84,  0.52, 1.2, 2.9, 0.076,  0.32,  0.45, 0.015,   0.13,  0.125),
     16:  (1.2,   0.64, 1.1, 3.5, 0.042,  0.34,  0.48, 0.015,   0.056, 0.125),
@@ -44,8 +44,8 @@ NARROW_QUANTIZERS = {
     256: (2.2,   0.47, 1.3, 3.0, 0.0064, 0.67,  0.74, 0.0096,  0.078, 0.125),
 }
 WIDE_QUANTIZERS = {
-    2:   (0.046, 0.87, 2.6, 2.1, 0.054,  0.15,  0.41, 0.00092, 0.085, 0.94),
-    3:   (0.25,  0.5,  1.1, 2.3, 0.33,   0.096, 0.38, 0.0018,  0.43,  0.25),
+    2:   (0.057, 0.87, 2.6, 2.0, 0.034,  0.081, 0.51, 0.0004,  0.17,  0.94),
+    3:   (0.3,   0.46, 1.1, 2.1, 0.38,   0.063, 0.33, 0.0019,  0.24,  0.25),
     4:   (0.46,  0.39, 1.3, 2.2, 0.076,  0.28,  0.41, 0.014,   0.23,  0.125),
     8:   (0.9,   0.44, 1.4, 2.5, 0.11,   0.31,  0.49, 0.02,    0.12,  0.125),
     16:  (1.25,  0.62, 1.2, 2.5, 0.12,   0.34,  0.45, 0.012,   0.04,  0.125),
@@ -54,9 +54,9 @@ WIDE_QUANTIZERS = {
 }
 # fmt: on
 
-LEAN = 0.4375
+LEAN = 0.4
 
-LATTICE_ALONE = {name: 0 for name in STAGES if name not in ("coupled", "block")} | {"stages": 1}
+FILTERS = ("quick_stages", "long_taps", "short_taps", "cross_taps")
 
 
 def _between(table: Mapping[int, tuple[float, ...]], levels: int) -> list[float]:
@@ -71,28 +71,34 @@ def kind_of(config: Config) -> str:
 
 def model_for(config: Config, effort: str, learn: bool = True, packets: bool = False) -> AudioModel:
     kind = kind_of(config)
-    numbers = dict(zip(STAGES + PREDICTOR, PREDICTORS[effort, kind], strict=True))
+    # Further stages amplify the quantizer's noise, and one of under four levels cannot hold them.
+    row = PREDICTORS[effort if config.levels >= 4 else "fast", kind]
+    numbers = dict(zip(STAGES + PREDICTOR, row, strict=True))
     numbers |= zip(
         QUANTIZER,
         _between(NARROW_QUANTIZERS if kind == "narrow" else WIDE_QUANTIZERS, config.levels),
         strict=True,
     )
     bits = (config.levels - 1).bit_length()
-    # A draw takes time in proportion to the levels, and more of them need more samples to place.
-    numbers["block"] += max(bits - 6, 0)
+    # A draw takes time in proportion to the levels.
+    numbers["block"] = max(numbers["block"], bits + 5)
     numbers |= {"effort": EFFORTS.index(effort), "lean": LEAN, "detail": max(bits, 3), "pooling": 0}
-    if config.levels < 4:  # Filters amplify the quantizer's noise, and one so coarse cannot hold them.
-        numbers |= LATTICE_ALONE | {"coupled": 0}
     if packets:  # They restart so often that long filters would not repay their bytes.
-        numbers |= LATTICE_ALONE | {"detail": max(bits - 1, 1), "pooling": 2}
+        numbers |= dict.fromkeys(FILTERS, 0) | {
+            "stages": min(numbers["stages"], 2 if effort == "best" else 1)
+        }
+        numbers |= {"detail": max(bits - 1, 1), "pooling": 3}
     if not learn:
         numbers |= {"prior": 1, "block": 16}
     return AudioModel(**numbers)  # type: ignore[arg-type]
 
 
-def shape_for(config: Config) -> Shape:
-    """The best for PESQ (narrow) and Zimtohrli (wide) that costs about 1 dB of SNR at most."""
+def shape_for(config: Config, packets: bool = False) -> Shape:
+    """The best for PESQ (narrow) and Zimtohrli (wide) that costs about 1 dB of SNR at most.
+
+    Packets have already given up SNR for protection, so their speech is shaped half as much.
+    """
     most = min((config.levels - 1) / 3, 2)
     if kind_of(config) == "narrow":
-        return Shape(0.4 if config.levels == 4 else 0.3, 0.9, 0, most, 128)
+        return Shape((0.4 if config.levels == 4 else 0.3) / (2 if packets else 1), 0.9, 0, most, 128)
     return Shape(0.3, 1, 0.6, most, 1024)

@@ -1,5 +1,7 @@
 """The M-level quantizer in force, and what the other stages need to know of each symbol."""
 
+import numpy as np
+
 from zerodelay.audio.records import F32, Record, floats, record
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, count_below, load
@@ -38,12 +40,12 @@ def describe(quantizer: Record, overload: float, jump: float, decay: float, usua
     """Fill the tables from `levels`. An outermost level that was learned close in is no overload."""
     levels, last = quantizer.levels, quantizer.count - 1
     for symbol in range(last + 1):
-        level = float(levels[symbol])
-        below, above = float(levels[max(symbol - 1, 0)]), float(levels[min(symbol + 1, last)])
+        level = np.float64(levels[symbol])
+        below, above = np.float64(levels[max(symbol - 1, 0)]), np.float64(levels[min(symbol + 1, last)])
         quantizer.thresholds[symbol] = (level + above) / 2 if symbol < last else FAR
         if symbol % LANES == LANES - 1:
             quantizer.coarse[symbol // LANES] = quantizer.thresholds[symbol]
-        size, rise, width = abs(level), 0.0, (above - below) / 2
+        size, rise, width = float(abs(level)), 0.0, (above - below) / 2
         if symbol == last or (symbol == 0 and last > 1):
             rise = jump * max(0.0, min(3 * size / usual_outermost - 1.5, 1.0))
             size, width = max(size * overload, MIN_OUTER_SIZE), width * 4

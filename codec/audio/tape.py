@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from zerodelay.audio.records import F32, clamp
 from zerodelay.jit import helper
 
-MAX_WHOLE = 2**40
-MAX_CODE_BYTES = 11
+MAX_WHOLE = 2**54
+MAX_CODE_BYTES = 15
 SMALLEST, LARGEST = F32(2.0**-100), F32(2.0**100)
 
 
@@ -45,7 +45,7 @@ def whole(tape: Tape, value: int, order: int) -> int:
     value = max(-MAX_WHOLE, min(value, MAX_WHOLE))
     code = (2 * value if value >= 0 else -2 * value - 1) + (1 << order)
     length = order
-    while length < 42 and not _bits(tape, int(code >> length == 1), 1):
+    while length < 56 and not _bits(tape, int(code >> length == 1), 1):
         length += 1
     folded = (1 << length | _bits(tape, code, length)) - (1 << order)
     return -(folded + 1 >> 1) if folded & 1 else folded >> 1
@@ -54,7 +54,7 @@ def whole(tape: Tape, value: int, order: int) -> int:
 @helper
 def multiple(tape: Tape, value: float, unit: float, typical: float) -> float:
     """The nearest multiple of `unit`. Values of about the `typical` size take the fewest bits."""
-    order = max(0, min(math.frexp(typical / unit)[1], 40))
+    order = max(0, min(math.frexp(typical / unit)[1], 54))
     count = np.floor(value / unit + 0.5)
     return whole(tape, int(count) if abs(count) < MAX_WHOLE else 0, order) * unit
 

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from zerodelay.audio.records import F32, ZERO, Record, floats, record
 from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.jit import helper, inline
@@ -74,7 +76,7 @@ def carry(taps: Record, tape: Tape, scale: float, fineness: float) -> F32:
     if not taps.taps:
         return ZERO
     taps.energy = positive(tape, taps.energy, F32(scale * scale), 2)
-    size, prediction = math.sqrt(float(taps.energy) / taps.taps), ZERO
+    size, prediction = math.sqrt(np.float64(taps.energy) / taps.taps), ZERO
     for at in range(taps.taps):
         value = F32(multiple(tape, taps.history[taps.head + at], size * fineness * 2, size / 2))
         slot = (taps.head + at) % (taps.taps + 1)

@@ -1,5 +1,6 @@
 """Fills gaps by repeating the last period that was played, and joins audio without a click."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -23,8 +24,7 @@ class Concealer:
         self._played: deque[Array] = deque([np.zeros((self._memory, channels), dtype)])
         self._played_frames = self._memory
         self._cycle: Samples | None = None  # being repeated
-        self._mismatch: Samples = np.zeros(channels)  # between the last frame and the one a period before
-        self._elapsed = 0
+        self._gain, self._elapsed = 1.0, 0
         self._leaving: Samples = np.empty((0, channels))  # what remains to be faded out
 
     def conceal(self, frames: int) -> Array:
@@ -62,9 +62,12 @@ class Concealer:
             period = _best_period(
                 past, lengths["shortest"], lengths["longest"], lengths["match"], self._stride
             )
-            self._cycle, self._mismatch, self._elapsed = past[-period:], past[-1] - past[-1 - period], 0
-        guess = np.empty((frames, len(self._mismatch)))
-        _repeat(self._cycle, self._mismatch, self._elapsed, lengths["hold"], lengths["fade"], guess)
+            self._cycle, self._elapsed = np.empty((period, past.shape[1])), 0
+            self._gain = _cut_cycle(past, lengths["join"], lengths["hold"], self._cycle)
+        guess = np.empty((frames, self._cycle.shape[1]))
+        _repeat(
+            self._cycle, self._gain, self._elapsed, lengths["join"], lengths["hold"], lengths["fade"], guess
+        )
         self._elapsed += frames
         return guess
 
@@ -87,11 +90,27 @@ def _best_period(past: Samples, shortest: int, longest: int, match: int, stride:
 
 
 @kernel
-def _repeat(cycle: Samples, mismatch: Samples, elapsed: int, hold: int, fade: int, guess: Samples) -> None:
-    """Each repeat starts where the last ended: the step between them is spread over half a period."""
+def _cut_cycle(past: Samples, join: int, recent: int, cycle: Samples) -> float:
+    """The last period, bent to start where it ends. Returns the gain that keeps it as quiet as of late."""
+    period, power, recent_power = len(cycle), 0.0, 0.0
+    for channel in range(past.shape[1]):
+        mismatch = past[-1, channel] - past[-1 - period, channel]
+        for frame in range(period):
+            cycle[frame, channel] = past[frame - period, channel] + mismatch * max(
+                1 - 2 * (frame + 1) / join, 0.0
+            )
+            power += cycle[frame, channel] ** 2 / period
+        for frame in range(-recent, 0):
+            recent_power += past[frame, channel] ** 2 / recent
+    return math.sqrt(recent_power / power) if power > recent_power else 1.0
+
+
+@kernel
+def _repeat(
+    cycle: Samples, gain: float, elapsed: int, join: int, hold: int, fade: int, guess: Samples
+) -> None:
     for frame in range(len(guess)):
-        phase = (elapsed + frame) % len(cycle)
-        gain = max(0.0, min(1 - (elapsed + frame - hold) / fade, 1.0))
-        remaining = max(0.0, 1 - 2 * (phase + 1) / len(cycle))
+        time = elapsed + frame
+        level = (gain + (1 - gain) * max(1 - time / join, 0.0)) * max(0.0, min(1 - (time - hold) / fade, 1.0))
         for channel in range(guess.shape[1]):
-            guess[frame, channel] = (cycle[phase, channel] + mismatch[channel] * remaining) * gain
+            guess[frame, channel] = cycle[time % len(cycle), channel] * level

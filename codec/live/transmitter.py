@@ -16,14 +16,14 @@ from zerodelay.samples import Array, Chunk
 from zerodelay.sender import RestartingSender
 
 LONGEST_WAIT = 0.5  # seconds between restart points
-DATA_PER_RESTART_BYTE = 7
+DATA_PER_RESTART_BYTE = 5.4
 
 
 class PacketEncoder(RestartingSender):
     """Sends each call's samples at once, in datagrams of at most 1,200 bytes.
 
     One parity packet follows every `parity` data packets; 0 sends none. Restart points come every
-    `restart_interval` seconds, or by default as often as an eighth of the bytes pays for, and at least
+    `restart_interval` seconds, or by default as often as a seventh of the bytes pays for, and at least
     every half second. `session` tells this sender from the last, and is random unless given.
     The other options are those of `zerodelay.encode`, without `tags`.
     """
@@ -34,7 +34,7 @@ class PacketEncoder(RestartingSender):
         channels: int,
         dtype: DTypeLike = "int16",
         *,
-        parity: int = 6,
+        parity: int = 8,
         restart_interval: float | None = None,
         session: int | None = None,
         measure: bool = False,
@@ -52,7 +52,8 @@ class PacketEncoder(RestartingSender):
         self._longest = min(
             frames_that_fit(packets.MAX_PAYLOAD, config.channels, config.levels), self._interval
         )
-        self._last_restart = self._debt = self._group_start = 0
+        self._last_restart = self._group_start = 0
+        self._debt = 0.0  # the bytes of data to send before the next restart point
         self._group: list[Datagram] = []
         self.reset()
 

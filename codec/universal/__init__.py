@@ -28,7 +28,7 @@ def textbook_design(config: Config, **options: Any) -> Design | None:
     for name, value in options.items():
         if name in limits:
             given[name] = whole_number(name, value, *limits[name])
-        elif name != "value_range":
+        elif name not in ("value_range", "packets"):
             raise InputError(f"the {config.mode} mode has no option {name}")
     if not given:
         return None
@@ -39,7 +39,7 @@ def textbook_design(config: Config, **options: Any) -> Design | None:
     return design(config.levels, horizon, given.get("grid"), given.get("block"), switches)
 
 
-def plan(config: Config, *, packets: bool = False, value_range: Any = None, **options: Any) -> bytes:
+def plan(config: Config, *, value_range: Any = None, **options: Any) -> bytes:
     """See `zerodelay.coder.Mode`. The state is always small, so packets change nothing."""
     try:
         low, high = (
