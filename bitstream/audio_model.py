@@ -40,6 +40,7 @@ class AudioModel(NamedTuple):
     scale_step: float
     overload: float  # what an outermost symbol counts as, over its level
     jump: float  # what it adds to the scale's boost
+    surge: float  # and what it adds for each unit that the boost is already above 1
     jump_decay: float
     spread: float  # the slope of the quantizers' grid at 0
     tail: float  # the smaller, the further the grid reaches
@@ -103,6 +104,7 @@ _LAYOUT = construct.Struct(
     "scale_step" / _rate(0, 0.125),
     "overload" / _rate(0.5, 4),
     "jump" / _rate(0, 15.5),
+    "surge" / _rate(0, 4),
     "jump_decay" / _rate(0, 0.9375),
     "spread" / _rate(1, 15.5),
     "tail" / _rate(2**-8, 1),

@@ -58,8 +58,8 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     pitch.prepare(channel["pitch"], LANES * model.pitch_lags, model.pitch_rate)
     pitch.prepare(channel["pulse"], LANES * model.pitch_lags, model.pitch_rate / 2)
     channel["cues"]["step"] = model.cued * model.cue_step / 64
-    channel["quantizer"]["count"], channel["quantizer"]["shape"] = config.levels, 1
-    channel["quantizer"]["thresholds"] = channel["quantizer"]["coarse"] = quantizer.FAR
+    outermost = float(learner.expand(model, 1 - 1 / config.levels))
+    quantizer.prepare(channel["quantizer"], model, config.levels, outermost)
     channel["elaborate"] = any((model.quick_stages, model.short_taps, cross_taps, model.pitch_lags))
     channel["blended"] = any((channel["elaborate"], model.long_taps, model.coupled))
 

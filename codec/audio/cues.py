@@ -23,15 +23,20 @@ def _bounded(v: Vector, limit: F32) -> Vector:
 
 
 @inline
-def study(cues: Record, lattice: Record, surprise: F32, steady: F32) -> None:
-    """Learn from an error of `surprise` times the calm scale. `steady` is a slow mean of the sizes."""
+def gauge(cues: Record, lattice: Record, steady: F32) -> None:
+    """Find the backward errors' usual sizes. `steady` is a slow mean of the coded errors' sizes."""
+    usual = sqrt(load(lattice.energy, 0) * (ONE - load(lattice.keep, 0)) * (steady * F32(1 / 2)))
+    store(cues.gains, 0, ONE / usual)
+
+
+@inline
+def study(cues: Record, surprise: F32) -> None:
+    """Learn from an error of `surprise` times the calm scale."""
     seen, move = load(cues.seen, 0), (smaller(surprise, MOST) - ONE) * cues.step
     signed = load(cues.signed, 0) * KEEP + seen * move
     unsigned = load(cues.unsigned, 0) * KEEP + (abs(seen) - MEAN_SIZE) * move
     store(cues.signed, 0, _bounded(signed, MAX_WEIGHT))
     store(cues.unsigned, 0, _bounded(unsigned, MAX_WEIGHT))
-    usual = sqrt(load(lattice.energy, 0) * (ONE - load(lattice.keep, 0)) * (steady * F32(1 / 2)))
-    store(cues.gains, 0, ONE / usual)
 
 
 @inline

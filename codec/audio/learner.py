@@ -9,6 +9,7 @@ high-rate optimum.
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from zerodelay.audio.quantizer import KNOTS, MAX_LEVELS, describe
 from zerodelay.audio.records import ONE, Record, record
@@ -37,35 +38,30 @@ LEARNER = record(
     seed="u8",
     rate="f8",
     prior_share="f8",
-    overload="f8",
-    jump="f8",
-    jump_decay="f8",
     lean="f8",
-    usual_outermost="f8",
 )
 
 MEMORY = 4096  # samples
 SMOOTHING = 1 / 8
 
 
+def expand(model: AudioModel, u: ArrayLike) -> NDArray[np.float64]:
+    """From (-1, 1), where the prior's best quantizer is even, to errors in scales."""
+    return np.asarray(np.multiply(model.spread, u) / np.sqrt(1 - (1 - model.tail) * np.square(u)))
+
+
 def prepare(learner: Record, model: AudioModel, levels: int, seed: int) -> None:
     points = 32 * max(2, -(-levels // 4))
-
-    def expand(u: np.typing.ArrayLike) -> np.typing.NDArray[np.float64]:
-        return np.asarray(np.multiply(model.spread, u) / np.sqrt(1 - (1 - model.tail) * np.square(u)))
-
     centres = (2 * np.arange(2 * points) + 1) / (2 * points) - 1
     falloff = 1 - (1 - model.tail) * np.square(centres)
     prior = falloff * falloff * falloff  # Student's t, with 8 degrees of freedom
-    learner["grid"][:points] = expand((2 * np.arange(points) + 1) / points - 1)
-    learner["centres"][: 2 * points] = expand(centres)
+    learner["grid"][:points] = expand(model, (2 * np.arange(points) + 1) / points - 1)
+    learner["centres"][: 2 * points] = expand(model, centres)
     learner["prior"][: 2 * points] = prior / np.cumsum(prior)[-1]
     learner["points"], learner["block"], learner["seed"] = points, 1 << model.block, seed
     # Draws then lose about 0.3% to the best quantizer, whatever M is.
     learner["rate"] = 256 * levels**3 / (model.spread * model.spread)
-    learner["prior_share"], learner["overload"], learner["jump"] = model.prior, model.overload, model.jump
-    learner["jump_decay"] = model.jump_decay
-    learner["lean"], learner["usual_outermost"] = model.lean * (levels == 2), expand(1 - 1 / levels)
+    learner["prior_share"], learner["lean"] = model.prior, model.lean * (levels == 2)
 
 
 @helper
@@ -147,7 +143,7 @@ def draw(learner: Record, quantizer: Record, position: int, channel: int) -> Non
     draw_path(graph, seen, rate, learner.onward[:], seed, learner.path[:])
     for symbol in range(quantizer.count):
         quantizer.levels[symbol] = learner.grid[learner.path[symbol]] + learner.lean
-    describe(quantizer, learner.overload, learner.jump, learner.jump_decay, learner.usual_outermost)
+    describe(quantizer)
 
 
 @helper

@@ -3,6 +3,7 @@
 import numpy as np
 
 from zerodelay.audio.records import F32, Record, floats, record
+from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, count_below, load
 
@@ -20,6 +21,11 @@ QUANTIZER = record(
     counts=("i4", (MAX_LEVELS,)),  # since the last draw
     shape=("f8", (KNOTS,)),  # the learner's histogram, as a ratio to its prior
     count="i8",
+    usual_outermost="f8",
+    overload="f8",
+    jump="f8",
+    surge="f8",
+    jump_decay="f8",
 )
 
 FAR = F32("inf")
@@ -35,8 +41,15 @@ def nearest(quantizer: Record, error: F32, scale: F32) -> int:
     return start + count_below(load(quantizer.thresholds, start) * scale, error)
 
 
+def prepare(quantizer: Record, model: AudioModel, levels: int, usual_outermost: float) -> None:
+    quantizer["count"], quantizer["shape"], quantizer["usual_outermost"] = levels, 1, usual_outermost
+    quantizer["thresholds"] = quantizer["coarse"] = FAR
+    for name in ("overload", "jump", "surge", "jump_decay"):
+        quantizer[name] = getattr(model, name)
+
+
 @helper
-def describe(quantizer: Record, overload: float, jump: float, decay: float, usual_outermost: float) -> None:
+def describe(quantizer: Record) -> None:
     """Fill the tables from `levels`. An outermost level that was learned close in is no overload."""
     levels, last = quantizer.levels, quantizer.count - 1
     for symbol in range(last + 1):
@@ -45,12 +58,14 @@ def describe(quantizer: Record, overload: float, jump: float, decay: float, usua
         quantizer.thresholds[symbol] = (level + above) / 2 if symbol < last else FAR
         if symbol % LANES == LANES - 1:
             quantizer.coarse[symbol // LANES] = quantizer.thresholds[symbol]
-        size, rise, width = float(abs(level)), 0.0, (above - below) / 2
+        size, alarm, width = float(abs(level)), 0.0, (above - below) / 2
         if symbol == last or (symbol == 0 and last > 1):
-            rise = jump * max(0.0, min(3 * size / usual_outermost - 1.5, 1.0))
-            size, width = max(size * overload, MIN_OUTER_SIZE), width * 4
+            alarm = min(3 * size / quantizer.usual_outermost - 1.5, 1.0)
+            size, width = max(size * quantizer.overload, MIN_OUTER_SIZE), width * 4
         elif below * above <= 0:
             size = min(size, MAX_INNER_SIZE)
-        quantizer.sizes[symbol] = size
-        quantizer.holds[symbol], quantizer.rises[symbol] = (1.0, rise) if rise > 0 else (decay, 1 - decay)
-        quantizer.noises[symbol] = width * width / 12
+        hold, rise = quantizer.jump_decay, 1 - quantizer.jump_decay
+        if alarm > 0:
+            hold, rise = 1 + quantizer.surge * alarm, (quantizer.jump - quantizer.surge) * alarm
+        quantizer.sizes[symbol], quantizer.noises[symbol] = size, width * width / 12
+        quantizer.holds[symbol], quantizer.rises[symbol] = hold, rise

@@ -101,10 +101,12 @@ def _adapt_scale(channel: Record, symbol: np.uint64, size: F32, studying: bool) 
     if (studying or channel.cues.step) and channel.scale.calm > channel.scale.floor:
         scale.study(channel.scale, surprise)
         if channel.cues.step:
-            cues.study(channel.cues, channel.lattice, surprise, steady)
+            cues.study(channel.cues, surprise)
     if channel.pulse.lags:
         scale.foresee(channel.scale, pitch.forecast_size(channel.pulse, seen, steady))
     mix = scale.adapt(channel.scale, seen)
     if channel.cues.step:
         mix *= cues.factor(channel.cues, channel.lattice)
+        if studying:
+            cues.gauge(channel.cues, channel.lattice, steady)
     scale.settle(channel.scale, mix, tables.holds[symbol], tables.rises[symbol])
