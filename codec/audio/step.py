@@ -42,6 +42,8 @@ def step(
     error = tables.levels[index] * (size * direction)
     sample, refinement = prediction + error, 0.0
 
+    if channel.long.taps:  # here, where the processor would otherwise wait for the quantizer
+        taps.sweep(channel.long)
     lattice.adapt(channel.lattice, sample, calm, boost)
     _adapt_scale(channel, index, size, studying)
     if encoding and channel.shaper.interval:
@@ -85,10 +87,12 @@ def _adapt_corrections(channel: Record, neighbour: F32, error: F32, borrowed: F3
         if channel.quick.stages:
             lattice.adapt(channel.quick, channel.sample, calm, ONE)
         if channel.short.taps:
+            taps.sweep(channel.short)
             mix.corrections[SHORT] = taps.adapt(channel.short, blend.miss(mix, SHORT, error), alone, calm)
         if channel.pitch.lags:
             mix.corrections[PITCH] = pitch.forecast(channel.pitch, alone, calm * calm, 1)
         if channel.cross.taps:
+            taps.sweep(channel.cross)
             mix.corrections[CROSS] = taps.adapt(channel.cross, blend.miss(mix, CROSS, error), neighbour, calm)
     sum_corrections(channel)
 

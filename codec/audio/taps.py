@@ -7,7 +7,7 @@ import numpy as np
 from zerodelay.audio.records import F32, ZERO, Record, floats, record
 from zerodelay.audio.tape import Tape, multiple, positive
 from zerodelay.jit import helper, inline
-from zerodelay.vector import LANES, Vector, load, shift_in, store, total
+from zerodelay.vector import LANES, load, shift_in, store, total
 
 MAX_TAPS = 1024
 DAMPING, CAUTION = F32(1 / 2), F32(8)
@@ -16,6 +16,7 @@ CROSS_STEP = 5 / 256
 FILTER = record(
     recent=floats(LANES),  # also in `history`, where reading what was just written would stall
     stale=floats(LANES),  # `recent` as it was a sample ago
+    sums=floats(LANES),  # over the older taps
     weights=floats(MAX_TAPS),
     history=floats(2 * MAX_TAPS + LANES),  # a ring, newest first from `head`, written twice over
     taps="i8",
@@ -39,8 +40,8 @@ def wake(taps: Record) -> None:
 
 
 @inline
-def _sweep(taps: Record) -> Vector:
-    """Apply the last sample's lesson and sum the older taps. Lagging so, it need not wait for this one."""
+def sweep(taps: Record) -> None:
+    """Before `adapt`: apply the last sample's lesson and sum the older taps. It needs nothing of this one."""
     head, gain = taps.head, F32(taps.gain)
     weights = load(taps.weights, 0) + load(taps.stale, 0) * gain
     store(taps.weights, 0, weights)
@@ -49,7 +50,7 @@ def _sweep(taps: Record) -> Vector:
         weights = load(taps.weights, at) + load(taps.history, head + at + 1) * gain
         store(taps.weights, at, weights)
         sums = sums + weights * load(taps.history, head + at - 1)
-    return sums
+    store(taps.sums, 0, sums)
 
 
 @inline
@@ -57,8 +58,7 @@ def adapt(taps: Record, miss: F32, newest: F32, scale: F32) -> F32:
     """Note what the last prediction missed, take in the newest value, and predict the next."""
     before = load(taps.recent, 0)
     recent = shift_in(before, newest)
-    sums = _sweep(taps)
-    prediction = total(sums + load(taps.weights, 0) * recent)
+    prediction = total(load(taps.sums, 0) + load(taps.weights, 0) * recent)
     store(taps.stale, 0, before)
     store(taps.recent, 0, recent)
     floor = scale * scale * DAMPING
