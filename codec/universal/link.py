@@ -3,7 +3,7 @@
 A link normally outputs the code point that a symbol names. At a *check*, an odd symbol announces a
 message, and each later symbol's lowest bit spells the next quantizer while the symbol still names
 a level. With no quantizer, or one that the signal has left, the link *scouts*: its levels follow a
-running centre and scale until a message arrives. docs/FORMAT-modes.md gives every step.
+running centre and scale until a message arrives. docs/FORMAT.md gives every step.
 """
 
 import math
