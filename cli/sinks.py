@@ -1,8 +1,7 @@
 """Blocks of samples to audio files and pipes, at the stream's precision where the format has it."""
 
-import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -95,19 +94,46 @@ class Sink:
 
     def _write_sound(self, file: BinaryIO, sound: Sound, blocks: Iterable[Array]) -> None:
         order = speakers.OGG_CHANNELS.get(sound.channels) if self._format == "OGG" else None
-        form = sound.samplerate, sound.channels, self._subtype
+        form, target = (sound.samplerate, sound.channels, self._subtype), _Witness(file)
+        if not file.seekable():
+            raise zd.InputError(f"{self._format} cannot be written to a pipe; use WAV or --raw")
         try:
-            with soundfile.SoundFile(os.dup(file.fileno()), "w", *form, format=self._format) as output:
+            with soundfile.SoundFile(target, "w", *form, format=self._format) as output:
                 self._note_lost_tags([key for key, text in sound.tags.items() if not _tag(output, key, text)])
                 for block in blocks:
                     for start in range(0, len(block), WRITE_FRAMES):
                         part = block[start : start + WRITE_FRAMES]
                         output.write(part[:, np.argsort(order)] if order else part)
+                    target.testify()
         except soundfile.LibsndfileError as error:
             form_name = f"{sound.channels} channels at {sound.samplerate} Hz as {self._format}"
             raise zd.InputError(f"cannot write {form_name}: {error.error_string}") from None
-        except AssertionError:  # how soundfile reports a short write
-            raise OSError(f"cannot write all of {self._name}; is the disk full?") from None
+        target.testify()
+
+
+class _Witness:
+    """A file that keeps its failure for later. libsndfile ignores one in a FLAC's or an Ogg's last pages."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.tell = file, file.tell
+        self._failure: BaseException | None = None
+
+    def write(self, data: bytes) -> int:
+        self._attempt(self._file.write, data)
+        return len(data)
+
+    def seek(self, offset: int, whence: int = 0) -> None:
+        self._attempt(self._file.seek, offset, whence)
+
+    def _attempt(self, action: Callable[..., int], *arguments: object) -> None:
+        try:
+            action(*arguments)
+        except BaseException as failure:  # Ctrl-C too: nothing can be raised through libsndfile.
+            self._failure = self._failure or failure
+
+    def testify(self) -> None:
+        if self._failure:
+            raise self._failure
 
 
 def _tag(output: soundfile.SoundFile, key: str, text: str) -> bool:

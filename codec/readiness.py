@@ -1,6 +1,7 @@
 """Loads or compiles every kernel that a stream object can reach, so that no audio callback has to."""
 
 from copy import deepcopy
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any, Self
 
@@ -12,22 +13,35 @@ from zerodelay.coder import mode_of
 from zerodelay.options import configure
 from zerodelay.samples import finish
 
+REHEARSAL = 1024
+
 
 @lru_cache(maxsize=16)
-def ready_to_code(config: Config) -> None:
-    """Decode a frame and pass a restart point. An encoder's own kernels are its constructor's job."""
-    decoder, decoded = mode_of(config).decoder(config), np.empty((1, config.channels))
-    symbols = np.zeros(decoded.shape, np.uint8)
-    decoder.decode(unpack(pack(symbols, config.levels), 1, config.channels, config.levels)[:0], decoded[:0])
+def ready_to_decode(config: Config) -> None:
+    decoder, decoded = mode_of(config).decoder(config), np.empty((0, config.channels))
+    symbols = unpack(
+        pack(np.empty(decoded.shape, np.uint8), config.levels), 0, config.channels, config.levels
+    )
+    decoder.decode(symbols, decoded)
     decoder.restart()
-    finish(decoded[:0], config, "int32" if config.dtype == "int16" else "int16")
+    finish(decoded, config, "int32" if config.dtype == "int16" else "int16")
+
+
+@lru_cache(maxsize=16)
+def ready_to_encode(config: Config) -> None:
+    """Rehearse on one channel of a rising tone, for long enough that a learner has had its say."""
+    config, time = replace(config, channels=1), np.arange(REHEARSAL)[:, None]
+    encoder, samples = mode_of(config).encoder(config), np.sin(time) * time / REHEARSAL * config.full_scale
+    encoder.encode(samples, np.empty(samples.shape, np.uint8), np.empty_like(samples))
+    encoder.restart()
+    ready_to_decode(config)
 
 
 @cache
 def ready_to_decode_any_stream() -> None:
     textbook: dict[str, Any] = {"mode": "universal", "grid": 32, "block": 64}
     for options in ({}, {"mode": "universal"}, textbook):
-        ready_to_code(configure(8000, 1, "int16", **options)[0])
+        ready_to_decode(configure(8000, 1, "int16", **options)[0])
 
 
 class Ready:

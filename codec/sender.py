@@ -6,7 +6,7 @@ import numpy as np
 
 from zerodelay.bitstream.config import Config
 from zerodelay.coder import Symbols, mode_of
-from zerodelay.readiness import Ready, ready_to_code
+from zerodelay.readiness import Ready, ready_to_encode
 from zerodelay.samples import Array, Intake, Meter
 
 
@@ -19,7 +19,7 @@ class Sender(Ready):
         self._get_ready()
 
     def _get_ready(self) -> None:
-        ready_to_code(self._config)
+        ready_to_encode(self._config)
 
     @property
     def levels(self) -> int:

@@ -9,7 +9,7 @@ from zerodelay.bitstream.config import Config
 from zerodelay.coder import Symbols, mode_of
 from zerodelay.errors import InputError, StreamError
 from zerodelay.options import as_bytes, configure
-from zerodelay.readiness import Ready, ready_to_code
+from zerodelay.readiness import Ready, ready_to_decode
 from zerodelay.samples import Array, Chunk, as_array, as_frames, finish
 from zerodelay.sender import Sender
 
@@ -71,7 +71,7 @@ class SymbolDecoder(Ready):
         self._get_ready()
 
     def _get_ready(self) -> None:
-        ready_to_code(self._config)
+        ready_to_decode(self._config)
 
     @property
     def config(self) -> bytes:

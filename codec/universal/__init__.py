@@ -56,7 +56,11 @@ def plan(config: Config, *, value_range: Any = None, **options: Any) -> bytes:
 
 def encoder(config: Config, position: int = 0, **options: Any) -> Encoder:
     """See `zerodelay.coder.Mode`."""
-    model, chosen = unpack_model(config), textbook_design(config, **options)
+    model = unpack_model(config)
+    if model.grid:
+        options |= {"grid": model.grid, "block": model.block}
+    if (chosen := textbook_design(config, **options)) and not model.grid:
+        raise InputError("this configuration is not of a textbook code")
     dice = Dice(Dice(config.seed, position).seed())
     return textbook.Encoder(config, model, chosen, dice) if chosen else sender.Encoder(config, model, dice)
 

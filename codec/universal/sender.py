@@ -25,7 +25,6 @@ from zerodelay.universal.link import (
     swing,
 )
 from zerodelay.universal.rounds import FIRST_ROUND, Rounds
-from zerodelay.universal.summary import Batch
 from zerodelay.universal.tracker import Tracker
 
 MAX_MESSAGE = 2**14  # bits: numbers of under 2**20, and one of under 2**46
@@ -166,15 +165,6 @@ class Encoder:
         kind = Tracker if config.mode == "tracking" else Learner
         self._channels = [Rounds(kind, setting, Dice(dice.seed())) for _ in range(config.channels)]
         self.restart_interval = layout.restart_interval(config, 16 + config.levels)
-        self._compile(kind, setting)
-
-    def _compile(self, kind: type[Learner | Tracker], setting: Setting) -> None:
-        """Run every kernel once, so that no live call waits for the compiler."""
-        nothing = np.empty((0, self._config.channels))
-        self.encode(nothing, nothing.astype(np.uint8), nothing)
-        batch = Batch.of(np.array([0.0, 4.0]))
-        learner = kind(setting._replace(levels=2, finest=1.0), batch, Dice(0))
-        learner.end_round(batch, False, False)
 
     @property
     def clipped(self) -> int:
