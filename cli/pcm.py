@@ -1,6 +1,8 @@
-"""Headerless PCM: its formats, and how bytes become samples and back."""
+"""Plain samples: their precisions, and how headerless bytes become samples and back."""
 
 import io
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +10,8 @@ import soundfile
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+BLOCK_SAMPLES = 1 << 17
 
 
 class Precision(NamedTuple):
@@ -68,3 +72,35 @@ RAW_FORMATS = {
     for subtype, precision in PRECISIONS.items()
     for order in (("le", "be") if precision.width > 1 else ("",))
 }
+
+_DECODED_SUBTYPES = {
+    **{subtype: subtype for subtype in PRECISIONS if subtype not in ("ULAW", "ALAW")},
+    **dict.fromkeys(("VORBIS", "OPUS", "MPEG_LAYER_I", "MPEG_LAYER_II", "MPEG_LAYER_III"), "FLOAT"),
+    **dict.fromkeys(("ALAC_20", "ALAC_24", "DWVW_24"), "PCM_24"),
+    "ALAC_32": "PCM_32",
+}
+
+
+def kept_subtype(subtype: str) -> str:
+    """The plain precision that holds a source. Companded, ADPCM and GSM ones are 16 bits."""
+    return _DECODED_SUBTYPES.get(subtype, "PCM_16")
+
+
+@dataclass
+class Source:
+    """Audio that is being read."""
+
+    samplerate: int
+    channels: int
+    subtype: str
+    frames: int | None  # as promised; the blocks have the last word
+    blocks: Iterator[Array]
+    channel_mask: int = 0
+    tags: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def dtype(self) -> str:
+        return PRECISIONS[self.subtype].dtype
+
+    def read(self) -> Array:
+        return np.concatenate([np.empty((0, self.channels), self.dtype), *self.blocks], dtype=self.dtype)

@@ -1,58 +1,22 @@
 """Audio files and pipes as blocks of samples, at their own precision."""
 
-import io
 import os
 import shutil
 import sys
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import soundfile
 
 import zerodelay as zd
-from zerodelay.cli import speakers, wav
-from zerodelay.cli.pcm import PRECISIONS, RAW_FORMATS, Array, Pcm
+from zerodelay.cli import sndfile, wav
+from zerodelay.cli.pcm import BLOCK_SAMPLES, RAW_FORMATS, Array, Pcm, Source, kept_subtype
 from zerodelay.cli.reports import say
 
-BLOCK_SAMPLES = 1 << 17
-
-# What a coded source is kept as. ADPCM, GSM and the rest are 16 bits.
-DECODED_SUBTYPES = {
-    **{subtype: subtype for subtype in PRECISIONS if subtype not in ("ULAW", "ALAW")},
-    **dict.fromkeys(("VORBIS", "OPUS", "MPEG_LAYER_I", "MPEG_LAYER_II", "MPEG_LAYER_III"), "FLOAT"),
-    **dict.fromkeys(("ALAC_20", "ALAC_24", "DWVW_24"), "PCM_24"),
-    "ALAC_32": "PCM_32",
-}
-
-
-@dataclass
-class Source:
-    samplerate: int
-    channels: int
-    subtype: str
-    frames: int | None  # as promised; the blocks have the last word
-    blocks: Iterator[Array]
-    channel_mask: int = 0
-    tags: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def dtype(self) -> str:
-        return PRECISIONS[self.subtype].dtype
-
-    def read(self) -> Array:
-        return np.concatenate([np.empty((0, self.channels), self.dtype), *self.blocks], dtype=self.dtype)
-
-
-class _ForwardOnly(soundfile.SoundFile):  # type: ignore[misc]
-    """soundfile seeks around each read, which fails in a FLAC of unknown length and glitches in an MP3."""
-
-    def seekable(self) -> bool:
-        return False
+MAX_TRAILER = 1 << 10  # what may follow a WAV file unremarked, such as an ID3v1 tag
 
 
 @contextmanager
@@ -96,7 +60,7 @@ def _open_audio(file: BinaryIO, name: str, stack: ExitStack) -> Source:
         if header.pcm:
             blocks = _wav_blocks(file, name, header, header.pcm)
             source = _pcm_source(file, header.pcm, header.samplerate, header.channels, blocks)
-            source.channel_mask, source.tags = header.channel_mask, _wav_tags(file, header)
+            source.channel_mask, source.tags = header.channel_mask, sndfile.wav_tags(file, header.text)
             return source
         start, mask = header.text, header.channel_mask
     if not file.seekable() or file.tell() != len(start):
@@ -105,19 +69,7 @@ def _open_audio(file: BinaryIO, name: str, stack: ExitStack) -> Source:
         shutil.copyfileobj(file, spool)
         spool.flush()
         file = spool
-    if start.startswith(b"fLaC") and (bits := _flac_bits(file)) not in (8, 16, 24):
-        raise zd.InputError(f"libsndfile cannot read {bits}-bit FLAC; convert it with flac or ffmpeg")
-    return _sound_source(stack.enter_context(_open_sound(file)), mask)
-
-
-def _open_sound(file: BinaryIO) -> soundfile.SoundFile:
-    os.lseek(file.fileno(), 0, os.SEEK_SET)
-    return _ForwardOnly(os.dup(file.fileno()))  # When it fails, libsndfile closes what it was given.
-
-
-def _flac_bits(file: BinaryIO) -> int:
-    file.seek(20)
-    return (int.from_bytes(file.read(2)) >> 4 & 31) + 1
+    return sndfile.open_source(file, mask, stack)
 
 
 def _remaining(file: BinaryIO) -> int | None:
@@ -127,7 +79,7 @@ def _remaining(file: BinaryIO) -> int | None:
 def _pcm_source(file: BinaryIO, pcm: Pcm, samplerate: int, channels: int, blocks: Iterator[Array]) -> Source:
     size = _remaining(file)
     frames = size // (pcm.width * channels) if size else None
-    return Source(samplerate, channels, DECODED_SUBTYPES.get(pcm.subtype, "PCM_16"), frames, blocks)
+    return Source(samplerate, channels, kept_subtype(pcm.subtype), frames, blocks)
 
 
 def _pcm_blocks(file: Any, pcm: Pcm, channels: int, size: int | None) -> Generator[Array, None, int]:
@@ -157,42 +109,6 @@ def _wav_blocks(file: BinaryIO, name: str, header: wav.Header, pcm: Pcm) -> Iter
     done = yield from _pcm_blocks(file, pcm, header.channels, size)
     if size is not None and done < size:
         say(f"zerodelay: {name}: the WAV file ends {size - done} bytes early; coding what is there")
-    while not file.seekable() and file.read(BLOCK_SAMPLES):  # so that the writer can finish
-        pass
-
-
-def _wav_tags(file: BinaryIO, header: wav.Header) -> dict[str, str]:
-    """In a file they may follow the samples. A pipe's come in time only if they precede them."""
-    whole = file.seekable() and file.tell() == len(header.text)
-    resume = os.lseek(file.fileno(), 0, os.SEEK_CUR) if whole else 0
-    try:
-        with (
-            _open_sound(file)
-            if whole
-            else soundfile.SoundFile(io.BytesIO(header.text + bytes(1024))) as sound
-        ):
-            return dict(sound.copy_metadata())
-    except soundfile.LibsndfileError:  # It refuses some headers that the samples can be read without.
-        return {}
-    finally:
-        if whole:
-            os.lseek(file.fileno(), resume, os.SEEK_SET)
-
-
-def _sound_source(sound: soundfile.SoundFile, mask: int) -> Source:
-    subtype, channels = DECODED_SUBTYPES.get(sound.subtype, "PCM_16"), sound.channels
-    order = speakers.OGG_CHANNELS.get(channels) if sound.format == "OGG" else None
-    frames = sound.frames if sound.frames < 1 << 62 else None
-
-    def blocks() -> Iterator[Array]:
-        done = 0
-        while len(block := sound.read(BLOCK_SAMPLES // channels, PRECISIONS[subtype].dtype, always_2d=True)):
-            done += len(block)
-            yield block[:, order] if order else block
-        if sound.format == "FLAC" and frames and done < frames:
-            raise zd.InputError(
-                f"the FLAC file is damaged or cut short: it holds {done} of its {frames} frames"
-            )
-
-    mask = {"FLAC": speakers.FLAC_MASKS, "OGG": speakers.OGG_MASKS}.get(sound.format, {}).get(channels, mask)
-    return Source(sound.samplerate, channels, subtype, frames, blocks(), mask, dict(sound.copy_metadata()))
+    left = sum(map(len, iter(lambda: file.read(BLOCK_SAMPLES), b"")))  # It also lets a pipe's writer finish.
+    if left > header.trailer + MAX_TRAILER:
+        say(f"zerodelay: {name}: {left - header.trailer} bytes follow the WAV file's end, and are not coded")

@@ -1,7 +1,8 @@
 """Surround layouts. Streams keep their channels in WAV's order, with its mask."""
 
-FLAC_MASKS = {3: 0x7, 4: 0x33, 5: 0x607, 6: 0x60F, 7: 0x70F, 8: 0x63F}
-OGG_MASKS = FLAC_MASKS | {5: 0x37, 6: 0x3F}
+_FLAC_MASKS = {3: 0x7, 4: 0x33, 5: 0x607, 6: 0x60F, 7: 0x70F, 8: 0x63F}
+MASKS = {"FLAC": _FLAC_MASKS, "OGG": _FLAC_MASKS | {5: 0x37, 6: 0x3F}}
+"""The layouts that a format implies, by its number of channels."""
 
 OGG_CHANNELS = {
     3: [0, 2, 1],

@@ -47,6 +47,7 @@ class Header(NamedTuple):
     channel_mask: int
     pcm: Pcm | None  # None for a compressed format
     size: int | None  # of the samples, or None if they run to the end
+    trailer: int  # the bytes of chunks that follow them
     text: bytes  # all that was read
 
 
@@ -72,9 +73,11 @@ def read_header(file: BinaryIO, start: bytes) -> Header:
     (whole,) = struct.unpack_from(order + "I", start, 4)
     if size == UNKNOWN and len(chunks.get(b"ds64", b"")) >= 16:
         whole, size = struct.unpack_from("<QQ", chunks[b"ds64"])
-    chunks_follow = whole != UNKNOWN and whole > len(text) + size
-    endless = (size == 0 or size >= PLACEHOLDERS) and not chunks_follow
-    return Header(*_read_format(chunks.get(b"fmt ", b""), order), None if endless else size, bytes(text))
+    trailer = 0 if whole == UNKNOWN else max(8 + whole - len(text) - size, 0)
+    endless = (size == 0 or size >= PLACEHOLDERS) and trailer <= 8
+    return Header(
+        *_read_format(chunks.get(b"fmt ", b""), order), None if endless else size, trailer, bytes(text)
+    )
 
 
 def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, Pcm | None]:

@@ -102,6 +102,7 @@ def test_a_flac_of_unknown_length_is_read_whole(opening):
         (saved()[:30], "ends before"),
         (saved(format="FLAC")[:9000], "cut short|lost sync"),
         (patched(saved(format="FLAC"), 21, "B", 0xB0), "12-bit"),
+        (saved(format="OGG") + saved(format="OGG"), "chains"),
         (b"just some words in a file", "cannot read"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -109,6 +110,13 @@ def test_a_flac_of_unknown_length_is_read_whole(opening):
 def test_what_cannot_be_read_is_named(opening, data, cause):
     with pytest.raises(zd.InputError, match=cause), opening(data) as source:
         source.read()
+
+
+def test_an_mp3_without_its_length_or_its_last_bytes_is_read_to_the_end(opening):
+    noise = np.random.default_rng(0).normal(0, 0.2, RATE)
+    data = saved(np.concatenate([noise[:3000], np.zeros(3 * RATE)]), format="MP3", bitrate_mode="VARIABLE")
+    with opening(b"ID3\3\0\0\0\0\0\x20" + bytes(32) + data.replace(b"Xing", bytes(4))[:-5]) as source:
+        assert len(source.read()) >= 3 * RATE
 
 
 @pytest.mark.parametrize("name", RAW_FORMATS)
