@@ -64,8 +64,8 @@ _LAYOUT = construct.Struct(
 
 
 def field_of(error: construct.ConstructError) -> str:
-    """The name of the field at which parsing failed."""
-    return str(error.path).split()[-1]
+    """The name of the outermost field at which parsing failed. Errors in text come without a path."""
+    return str(error.path).split(" -> ")[1] if error.path else "text"
 
 
 @dataclass(frozen=True)

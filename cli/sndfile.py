@@ -32,7 +32,7 @@ class _PipedMp3(_ForwardOnly):
         except soundfile.LibsndfileError:
             if os.read(self.name, 1):
                 raise zd.InputError("the MP3 file is damaged before its end") from None
-            return block[~np.isnan(block[:, 0])]
+            return block[: np.count_nonzero(~np.isnan(block[:, 0]))]
 
 
 def _read_at(file: BinaryIO, offset: int, size: int) -> bytes:
