@@ -57,7 +57,7 @@ class Parser:
         self._buffer, self._buffer_offset = bytearray(), offset
         self._hunting = hunting
         self._config: Config | None = None  # None outside a stream
-        self._checksum = 0
+        self._checksum = self._wasted = 0
         self._last_frame = b""
         self._wanted = 1  # Nothing can be done with fewer bytes.
 
@@ -156,6 +156,9 @@ class Parser:
         if not self._has(size):
             return
         if (checksum := self._checksum_of(size, 0)) is None:
+            # Its length may be the damaged part, so the hunt goes through it, unless that has grown costly.
+            self._wasted += size
+            self._take(size - 1 if self._wasted > layout.MAX_BODY + 2 * self.offset else 0)
             raise StreamError("a chunk is damaged")
         piece = _read_chunk(head.kind, bytes(self._buffer[CHUNK_HEAD_SIZE : size - CHECKSUM.size]))
         fault = self._fault(head.kind, head.link)
