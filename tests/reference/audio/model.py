@@ -1,0 +1,64 @@
+"""The audio model: its 31 bytes, and what follows from them."""
+
+from math import inf
+
+from ..fields import require
+from .arithmetic import f32
+
+COUNTS = {
+    "effort": (0, 2),
+    "stages": (1, 4),
+    "quick_stages": (0, 4),
+    "long_taps": (0, 64),
+    "short_taps": (0, 64),
+    "cross_taps": (0, 64),
+    "coupled": (0, 1),
+    "pitch_lags": (0, 64),
+    "cued": (0, 1),
+    "block": (8, 16),
+    "detail": (0, 12),
+    "pooling": (0, 6),
+}
+NUMBERS = {
+    "forgetting": (0, 1 / 8),
+    "quick_forgetting": (0, 1 / 8),
+    "taper": (0, 1),
+    "damping": (1 / 256, inf),
+    "long_step": (0, 3 / 4),
+    "short_step": (0, 3 / 4),
+    "pitch_rate": (0, 1 / 8),
+    "cue_step": (0, 1 / 8),
+    "fastest_mean": (1 / 16, 7 / 8),
+    "mean_ratio": (1 / 4, 7 / 8),
+    "scale_step": (0, 1 / 8),
+    "overload": (1 / 2, 4),
+    "jump": (0, inf),
+    "surge": (0, 4),
+    "jump_decay": (0, 15 / 16),
+    "spread": (1, inf),
+    "tail": (1 / 256, 1),
+    "lean": (0, 1),
+    "prior": (1 / 64, 1),
+}
+
+
+class Model:
+    """The numbers are Python floats. Each is exact in binary32 too, so they serve in either precision."""
+
+    def __init__(self, config):
+        require(len(config.model) == 31, "the model's length is wrong")
+        for (name, (low, high)), byte in zip((COUNTS | NUMBERS).items(), config.model, strict=True):
+            value = byte if name in COUNTS else (16 + byte % 16) * 2.0 ** (byte // 16 - 16)
+            require(low <= value <= high, f"the model's {name} is out of range")
+            setattr(self, name, value)
+        if config.channels == 1:
+            self.cross_taps = 0
+
+        M, step = config.M, config.step
+        self.M, self.seed = M, config.seed
+        self.lowest, self.highest = f32(step or 2**-40), f32(config.full_scale)
+        self.floor = f32(step * M / 16 if step else 2**-40)
+        self.ceiling = f32(2 * config.full_scale if step else 2**41)
+        self.leeway, self.guarded = f32((M + 3) / 8), M < 16
+        self.elaborate = any([self.quick_stages, self.short_taps, self.cross_taps, self.pitch_lags])
+        self.blended = any([self.elaborate, self.long_taps, self.coupled])

@@ -1,0 +1,38 @@
+"""The configuration, and the samples that it asks for."""
+
+import numpy as np
+
+from .fields import Fields, require
+
+MODES = ["audio", "universal", "tracking"]
+DTYPES = [("int16", 2**15), ("int32", 2**31), ("float32", 1), ("float64", 1)]
+SUBTYPE_BITS = [8, 8, 16, 24, 32, 32, 32]
+
+
+class Configuration:
+    def __init__(self, data):
+        fields = Fields(data, "the configuration")
+        version = fields.unsigned(8)
+        require(version == 1, f"format {version} is unknown")
+        kind = fields.unsigned(8)
+        mode, dtype, subtype, self.flat = kind >> 6, kind >> 4 & 3, kind >> 1 & 7, kind & 1
+        self.rate, self.channels, self.M, self.seed, mask = (fields.varint() for _ in range(5))
+        self.model = fields.rest()
+
+        require(mode < len(MODES) and subtype < len(SUBTYPE_BITS), "the mode or subtype is unknown")
+        require(1 <= self.rate < 2**31, "the sample rate is out of range")
+        require(1 <= self.channels <= 64, "the channel count is out of range")
+        require(2 <= self.M <= 256, "M is out of range")
+        require(self.seed < 2**64 and mask < 2**32, "the seed or channel mask is out of range")
+
+        self.mode = MODES[mode]
+        self.dtype, self.full_scale = DTYPES[dtype]
+        self.bits = min(SUBTYPE_BITS[subtype], np.iinfo(self.dtype).bits) if self.full_scale > 1 else None
+        self.step = self.full_scale * 2.0 ** (1 - self.bits) if self.bits else None
+
+    def samples(self, values):
+        """From frames of binary64 values to an array of the source's dtype and precision."""
+        y = np.array(values, "float64").reshape(-1, self.channels)
+        if self.step:
+            y = np.clip(np.rint(y / self.step) * self.step, -self.full_scale, self.full_scale - self.step)
+        return y.astype(self.dtype)

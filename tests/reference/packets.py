@@ -1,0 +1,104 @@
+"""Packets, decoded once all that will come have come."""
+
+from binascii import crc_hqx
+from collections import defaultdict, namedtuple
+from itertools import count, zip_longest
+
+import numpy as np
+
+from .fields import Fields, require
+from .restarts import RestartPoint
+from .symbols import packed_size, unpack
+
+DATA, DATA_AFTER_RESTART, DATA_AFTER_RESET, PARITY, RESTART = range(5)
+
+Packet = namedtuple("Packet", "kind extra spare position body")
+
+
+def decode_packets(datagrams):
+    """The samples, as (frames, channels). Each session's first restart point must come before its data."""
+    sessions, number = defaultdict(Session), None
+    for datagram in datagrams:
+        named = int.from_bytes(datagram[4:6], "little")
+        if is_intact(datagram, named) and datagram[0] % 8 == RESTART:
+            number = named
+        if number is not None and is_intact(datagram, number):
+            sessions[number].receive(datagram)
+    require(sessions, "no restart point came")
+    return np.concatenate([block for session in sessions.values() for block in session.decode()])
+
+
+def is_intact(datagram, session):
+    checksum = int.from_bytes(datagram[-2:], "little")
+    return 6 < len(datagram) <= 1200 and crc_hqx(datagram[:-2], session) == checksum
+
+
+class Session:
+    def __init__(self):
+        self.newest = 0
+        self.data, self.parity, self.parts = {}, {}, defaultdict(dict)  # each by position
+
+    def receive(self, datagram):
+        word, body = int.from_bytes(datagram[:4], "little"), datagram[4:-2]
+        position = self.newest + ((word >> 11) - self.newest + 2**20) % 2**21 - 2**20
+        self.newest = max(self.newest, position)
+        packet = Packet(word & 7, word >> 3 & 31, word >> 8 & 7, position, body)
+        if packet.kind == RESTART:
+            fields = Fields(body[2:], "a restart packet")
+            part, parts = fields.unsigned(8), fields.unsigned(8)
+            self.parts[position][part] = parts, fields.rest()
+        elif packet.kind == PARITY:
+            self.parity[position] = packet
+        elif packet.kind < PARITY:
+            self.data[position] = packet
+
+    def restart_point(self, position):
+        """None unless all its parts have come."""
+        found = self.parts[position]
+        if found and all(sorted(found) == list(range(parts)) for parts, _ in found.values()):
+            return RestartPoint.parse(b"".join(found[part][1] for part in sorted(found)))
+        return None
+
+    def decode(self):
+        require(self.restart_point(0), "the session's first restart point is lost")
+        ends = [at + int.from_bytes(parity.body[:2], "little") for at, parity in self.parity.items()]
+        position = 0
+        while position <= max(self.data, default=-1) or position < max(ends, default=0):
+            if point := self.restart_point(position):
+                config, decoder = point.config, point.decoder()
+            if position in self.data:
+                packet = self.data[position]
+                kind, body, frames = packet.kind, packet.body, frames_in(packet, config)
+            else:
+                kind, body, frames = self.rebuild(position)
+            if not point and kind == DATA_AFTER_RESTART:
+                decoder.round_own_state()
+            if not point and kind == DATA_AFTER_RESET:
+                decoder = RestartPoint(config, position).decoder()
+            symbols = unpack(body, frames, config.channels, config.M)
+            yield config.samples([decoder.decode_frame(frame) for frame in symbols])
+            position += frames
+
+    def rebuild(self, position):
+        """The kind, padded body and frame count of the data packet that is missing there."""
+        start = max((at for at in self.parity if at <= position), default=None)
+        require(start is not None, "a lost packet has no parity")
+        parity = self.parity[start]
+        end = start + int.from_bytes(parity.body[:2], "little")
+        others = [packet for at, packet in self.data.items() if start <= at < end]
+        require(position < end and len(others) == parity.extra, "a lost packet cannot be rebuilt")
+        lost = parity.body[2:]
+        for packet in others:
+            covered = bytes([packet.kind | packet.extra << 3]) + packet.body
+            lost = bytes(a ^ b for a, b in zip_longest(lost, covered, fillvalue=0))
+        stop = min((packet.position for packet in others if packet.position > position), default=end)
+        return lost[0] & 7, lost[1:], stop - position
+
+
+def frames_in(packet, config):
+    def size(frames):
+        return packed_size(frames * config.channels, config.M)
+
+    frames = next(n for n in count() if size(n + 1) > len(packet.body)) - packet.spare
+    require(frames > 0 and size(frames) == len(packet.body), "a packet's frames do not fill it")
+    return frames

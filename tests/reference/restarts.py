@@ -1,0 +1,27 @@
+"""Where decoding can begin. Byte streams and packets share this."""
+
+from .audio import AudioDecoder
+from .configuration import Configuration
+from .fields import Fields, require
+from .universal import UniversalDecoder
+
+
+class RestartPoint:
+    def __init__(self, config, position=0, state=b""):
+        self.config, self.position, self.state = config, position, state
+
+    @classmethod
+    def parse(cls, body):
+        fields = Fields(body, "a restart point")
+        config = Configuration(fields.take(fields.unsigned(8)))
+        position = fields.varint()
+        require(position < 2**60, "a restart's position is out of range")
+        return cls(config, position, fields.rest())
+
+    def decoder(self):
+        mode = AudioDecoder if self.config.mode == "audio" else UniversalDecoder
+        return mode(self.config, self.position, self.state)
+
+
+def require_same_layout(config, first):
+    require((config.rate, config.channels) == (first.rate, first.channels), "the rate or channels changed")
