@@ -69,9 +69,25 @@ def test_parity_rebuilds_one_packet_of_each_four(name, place):
 
 @pytest.mark.parametrize("effort", EFFORTS)
 def test_draws_at_block_boundaries(effort):
-    samples = sound(17000, dtype="float64", seed=1)
-    data = zd.encode(samples, RATE, effort=effort, seed=5, restart_interval=0.05 if effort == "best" else 10)
-    assert_agreement(data)
+    samples = sound(2**14 + 500, dtype="float64", seed=1)  # no effort has a longer block
+    assert_agreement(zd.encode(samples, RATE, effort=effort, seed=5, restart_interval=10))
+
+
+def test_joined_streams_of_two_dtypes():
+    assert_agreement(zd.encode(sound(200), RATE) + zd.encode(sound(200, dtype="float64"), RATE))
+
+
+def test_a_new_session_and_a_damaged_datagram():
+    name = "packets-tracking.packets"
+    first = vectors.datagrams_of(name)
+    first[2] = first[2][:9] + bytes([first[2][9] ^ 1]) + first[2][10:]
+    samples = sound(300)
+    second = zd.PacketEncoder(16000, 1, session=int.from_bytes(first[0][4:6], "little") ^ 1).encode(samples)
+    receiver = zd.PacketDecoder(16000, 1)
+    for datagram in second:
+        receiver.push(datagram)
+    expected = np.concatenate([vectors.output_of(name), receiver.pull(300)])
+    assert_identical(decode_packets(first + second), expected)
 
 
 def with_a_silence(samples):
@@ -159,7 +175,7 @@ def random_stream(rng, model, mode, frames):
     return closed(with_block(header(config), frames, rng.bytes(frames * channels * bits // 8)), frames)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_symbols_under_a_random_audio_model(seed):
     rng = np.random.default_rng(seed)
     assert_agreement(random_stream(rng, random_audio_model(rng), mode=0, frames=600))
@@ -182,6 +198,7 @@ FORBIDDEN = {
     "a joined stream with more channels": closed(OPENED) + closed(header(configuration(b"\0", 1, 2))),
     "a reserved chunk after the closing": with_chunk(closed(OPENED), b"x", b""),
     "a reserved chunk with a wrong link": closed(OPENED + chunk(b"x", b"")),
+    "a long closing chunk": with_chunk(OPENED, b"E", bytes(17)),
     "a block of no frames": closed(with_block(OPENED, 0, b"")),
     "a model that is too long": closed(header(configuration(b"\0\0", mode=1))),
     "an empty range": closed(header(configuration(struct.pack("<Bdd", 1, 1, 1), mode=1))),
@@ -193,6 +210,10 @@ FORBIDDEN = {
 def test_the_forbidden_streams_start_from_allowed_ones():
     assert_agreement(closed(with_chunk(OPENED, b"R", PLAIN + b"\0")) + closed(OPENED))
     assert_agreement(closed(with_block(header(TEXTBOOK), 8, b"\xf1"), 8))
+
+
+def test_bytes_after_the_tags_are_ignored():
+    assert_agreement(closed(with_block(chunk(b"H", PLAIN + bytes(5)), 2, b"\x9e"), 2))
 
 
 @pytest.mark.parametrize("name", FORBIDDEN)

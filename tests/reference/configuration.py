@@ -5,7 +5,7 @@ import numpy as np
 from .fields import Fields, require
 
 MODES = ["audio", "universal", "tracking"]
-DTYPES = [("int16", 2**15), ("int32", 2**31), ("float32", 1), ("float64", 1)]
+FULL_SCALES = {"int16": 2**15, "int32": 2**31, "float32": 1, "float64": 1}
 SUBTYPE_BITS = [8, 8, 16, 24, 32, 32, 32]
 
 
@@ -26,13 +26,21 @@ class Configuration:
         require(self.seed < 2**64 and mask < 2**32, "the seed or channel mask is out of range")
 
         self.mode = MODES[mode]
-        self.dtype, self.full_scale = DTYPES[dtype]
+        self.dtype, self.full_scale = list(FULL_SCALES.items())[dtype]
         self.bits = min(SUBTYPE_BITS[subtype], np.iinfo(self.dtype).bits) if self.full_scale > 1 else None
         self.step = self.full_scale * 2.0 ** (1 - self.bits) if self.bits else None
 
     def samples(self, values):
         """From frames of binary64 values to an array of the source's dtype and precision."""
         y = np.array(values, "float64").reshape(-1, self.channels)
+        y[~np.isfinite(y)] = 0  # after an overflow, any finite samples will do
         if self.step:
             y = np.clip(np.rint(y / self.step) * self.step, -self.full_scale, self.full_scale - self.step)
         return y.astype(self.dtype)
+
+
+def join(blocks):
+    """One array. A mixture of dtypes comes as float64, with a full scale of 1."""
+    if len({block.dtype for block in blocks}) > 1:
+        blocks = [block.astype("float64") / FULL_SCALES[block.dtype.name] for block in blocks]
+    return np.concatenate(blocks)

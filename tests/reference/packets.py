@@ -4,8 +4,7 @@ from binascii import crc_hqx
 from collections import defaultdict, namedtuple
 from itertools import count, zip_longest
 
-import numpy as np
-
+from .configuration import join
 from .fields import Fields, require
 from .restarts import RestartPoint
 from .symbols import packed_size, unpack
@@ -25,7 +24,7 @@ def decode_packets(datagrams):
         if number is not None and is_intact(datagram, number):
             sessions[number].receive(datagram)
     require(sessions, "no restart point came")
-    return np.concatenate([block for session in sessions.values() for block in session.decode()])
+    return join([block for session in sessions.values() for block in session.decode()])
 
 
 def is_intact(datagram, session):
@@ -40,6 +39,7 @@ class Session:
 
     def receive(self, datagram):
         word, body = int.from_bytes(datagram[:4], "little"), datagram[4:-2]
+        # The newest packet's start serves as well as its end, unless a million frames are lost.
         position = self.newest + ((word >> 11) - self.newest + 2**20) % 2**21 - 2**20
         self.newest = max(self.newest, position)
         packet = Packet(word & 7, word >> 3 & 31, word >> 8 & 7, position, body)

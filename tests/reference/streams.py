@@ -2,9 +2,7 @@
 
 from zlib import crc32
 
-import numpy as np
-
-from .configuration import Configuration
+from .configuration import Configuration, join
 from .fields import Fields, FormatError, require
 from .restarts import RestartPoint, require_same_layout
 from .symbols import packed_size, unpack
@@ -21,8 +19,9 @@ def decode_stream(data):
     first = streams[0]
     for stream in streams:
         require_same_layout(stream.config, first.config)
-    samples = np.concatenate([block for stream in streams for block in stream.blocks])
-    return samples[:, 0] if first.config.flat else samples, first.config.rate, first.tags
+    samples = join([block for stream in streams for block in stream.blocks])
+    flat = first.config.flat and first.config.channels == 1
+    return samples[:, 0] if flat else samples, first.config.rate, first.tags
 
 
 class Stream:
@@ -87,7 +86,6 @@ def parse_header(body):
     count = fields.unsigned(16)
     require(count <= 1024, "there are too many tags")
     tags = {read_text(fields): read_text(fields) for _ in range(count)}
-    fields.finish()
     return config, tags
 
 

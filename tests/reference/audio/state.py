@@ -49,8 +49,8 @@ class StateRounder:
         return value
 
     def multiple(self, value, unit, _typical):
-        units = floor(float(value) / unit + 0.5)
-        return (units if abs(units) < 2**54 else 0) * unit
+        units = float(value) / unit + 0.5
+        return (floor(units) if abs(units) < 2**54 else 0) * unit
 
     def positive(self, value, _previous, precision):
         shift = 23 - precision
