@@ -185,7 +185,9 @@ class Parser:
 def _read_chunk(kind: bytes, body: bytes) -> Start | Closing | None:
     if kind in (layout.HEADER, layout.RESTART):
         return parse_start(kind, body)
-    if kind == layout.CLOSING and len(body) == layout.CLOSING_BODY.sizeof():
+    if kind == layout.CLOSING:
+        if len(body) != layout.CLOSING_BODY.sizeof():
+            raise StreamError("a closing chunk has the wrong length")
         fields = layout.CLOSING_BODY.parse(body)
         return Closing(fields.frames, fields.size)
     if kind.islower():  # reserved for what a decoder can do without

@@ -32,7 +32,7 @@ def analyze(file: str, plot: str | None, force: bool, as_json: bool, **rest: Any
     if plot is not None and Path(plot).suffix.lower() not in PICTURES:
         raise click.UsageError(f"--plot needs a name that ends in {', '.join(PICTURES)}")
     if plot and not find_spec("matplotlib"):
-        raise click.ClickException("--plot needs matplotlib: pip install 'zerodelay[plot]'")
+        raise click.ClickException("--plot needs matplotlib: pip install matplotlib")
     jobs.run(
         partial(_analyze, as_json=as_json, **options.given(rest)),
         ".png",

@@ -77,6 +77,8 @@ def finish(decoded: Samples, config: Config, dtype: str) -> Array:
     if config.step:
         _round(decoded, config.step, config.full_scale)
     if dtype != config.dtype:
+        if config.dtype == "float32":
+            decoded[:] = decoded.astype(np.float32)
         decoded *= FULL_SCALE[dtype] / config.full_scale
         return saturated(decoded, dtype)
     return decoded.astype(dtype, copy=False)

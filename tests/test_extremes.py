@@ -50,7 +50,7 @@ def test_the_error_of_a_tone_with_its_octave_does_not_grow(options):
 
 
 @each_effort
-@each_rate
+@pytest.mark.parametrize("rate", [8000, 16000, 48000])
 def test_full_scale_is_no_worse_than_ima_adpcm(effort, rate):
     for name, signal in full_scale(rate).items():
         samples = as_dtype(signal)

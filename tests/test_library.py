@@ -24,6 +24,8 @@ def test_another_dtype_is_scaled_as_soundfile_scales_and_saturates():
     whole = zd.decode(data)[0]
     assert np.array_equal(zd.decode(data, dtype="float32")[0], whole / 32768)
     assert np.array_equal(zd.decode(data, dtype="int32")[0], whole.astype(np.int32) << 16)
+    single = zd.encode(sound(999, dtype="float32"), RATE)
+    assert np.array_equal(zd.decode(single, dtype="float64")[0], zd.decode(single)[0])
     loud = zd.encode(tone(9999, 100, 3), RATE)
     assert zd.decode(loud)[0].max() == pytest.approx(3, rel=0.01)
     assert np.array_equal(zd.decode(loud, dtype="int16")[0], as_dtype(zd.decode(loud)[0]))

@@ -58,7 +58,7 @@ def test_each_bit_adds_5_db_to_a_24_bit_source():
 
 def test_shaping_moves_the_noise_under_the_signal():
     samples = sound(FRAMES)[:, 0]
-    white, shaped = (welch(round_trip(samples, 16000, shaping=s) - samples, nperseg=64)[1] for s in (0, 1))
+    white, shaped = (welch(round_trip(samples, 8000, shaping=s) - samples, nperseg=64)[1] for s in (0, 1))
     assert white[2:-1].max() < 1.5 * white[2:-1].min()
     assert shaped[3] > 2 * white[3]
     assert shaped[25] < 0.8 * white[25]

@@ -27,8 +27,8 @@ PREDICTORS = {
     ("normal", "mono"):   (2, 0, 16, 0, 0, 0,  0, 1, 12,   0.0035, 0,      0.045, 0.3,  0,    0,     0.005),
     ("normal", "wide"):   (1, 0,  7, 0, 0, 1,  0, 0, 14,   0.0025, 0,      0.02,  0.17, 0,    0,     0),
     ("best", "narrow"):   (2, 1, 12, 2, 1, 1, 12, 1, 10,   0.007,  0.025,  0.07,  0.6,  0.09, 0.014, 0.01),
-    ("best", "mono"):     (4, 2, 32, 4, 0, 0, 32, 1, 11,   0.0008, 0.0076, 0.006, 0.19, 0.16, 0.005, 0.005),
-    ("best", "wide"):     (4, 2, 32, 4, 1, 1, 32, 1, 11,   0.001,  0.0064, 0.015, 0.14, 0.09, 0.005, 0.001),
+    ("best", "mono"):     (4, 2, 32, 4, 0, 0, 32, 1, 11,   0.0016, 0.0076, 0.006, 0.19, 0.16, 0.005, 0.005),
+    ("best", "wide"):     (4, 2, 32, 4, 1, 1, 32, 1, 11,   0.0013, 0.0064, 0.015, 0.14, 0.09, 0.005, 0.001),
 }
 
 # By the number of levels. Others are interpolated.
@@ -94,11 +94,15 @@ def model_for(config: Config, effort: str, learn: bool = True, packets: bool = F
 
 
 def shape_for(config: Config, packets: bool = False) -> Shape:
-    """The best for PESQ (narrow) and Zimtohrli (wide) that costs about 1 dB of SNR at most.
+    """Chosen by PESQ below the wide band, and by Zimtohrli distance in it.
 
-    Packets have already given up SNR for protection, so their speech is shaped half as much.
+    Few levels bear little feedback, and packets have already given up SNR for protection.
     """
-    most = min((config.levels - 1) / 3, 2)
-    if kind_of(config) == "narrow":
-        return Shape((0.4 if config.levels == 4 else 0.3) / (2 if packets else 1), 0.9, 0, most, 128)
-    return Shape(0.3, 1, 0.6, most, 1024)
+    kind, most, strong = kind_of(config), min((config.levels - 1) / 3, 2), config.levels >= 16 and not packets
+    if kind == "narrow" and strong and config.samplerate > 8000:
+        return Shape(0.7, 0.91, 0.9, 0.7, 8, 64)
+    if kind == "narrow":
+        return Shape((0.4 if config.levels == 4 else 0.3) / (2 if packets else 1), 0.9, 0, 0, most, 128)
+    return (
+        Shape(0.45, 1, 0.9, 0, most, 1024) if kind == "mono" and strong else Shape(0.3, 1, 0.6, 0, most, 1024)
+    )

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zerodelay.audio.records import F32, ZERO, Record, clamp, floats, record
 from zerodelay.jit import helper, inline
@@ -30,14 +31,19 @@ MAX_ERROR = F32(0.75)  # of the scale: an overload's error is not fed back whole
 class Shape(NamedTuple):
     follow: float  # the power of the signal's spectrum that the noise takes on
     sharpness: float  # under 1, it blurs that spectrum
-    tilt: float  # the zero of a first-order filter that keeps low frequencies clean
+    low: float  # a zero that keeps the lowest frequencies clean
+    high: float  # and one for the highest
     most: float  # the power that may be fed back, over the error's
     interval: int  # a power of two
 
 
+def _powers(base: float) -> NDArray[np.float64]:
+    return np.cumprod(np.full(LANES, base))
+
+
 def prepare(shaper: Record, shape: Shape, amount: float) -> None:
-    shaper["follow"] = amount * shape.follow * np.cumprod(np.full(LANES, shape.sharpness))
-    shaper["tilt"] = -amount * np.cumprod(np.full(LANES, shape.tilt))
+    shaper["follow"] = amount * shape.follow * _powers(shape.sharpness)
+    shaper["tilt"] = -amount * (_powers(shape.low) + _powers(-shape.high))
     shaper["most"], shaper["interval"] = shape.most, shape.interval if amount else 0
 
 

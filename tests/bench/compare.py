@@ -60,6 +60,18 @@ def measure(codec, nominal, clips):
     return np.array(rows)
 
 
+def with_24_bits(clips, bits):
+    """The mean segmental SNR of 24-bit sources, made by turning the clips down a little."""
+    figures = []
+    for clip in clips:
+        source = np.rint(clip.samples * (0.9 * 256)).astype(np.int32) << 8
+        data = zd.encode(source, clip.samplerate, bits=bits, shaping=0, subtype="PCM_24")
+        figures.append(
+            segmental_snr(clip._replace(samples=source / 65536), zd.decode(data)[0] / 65536, 1 / 256)
+        )
+    return np.mean(figures)
+
+
 def table(title, columns, rows):
     print(f"\n### {title}\n\n| | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for name, cells in rows:
@@ -104,9 +116,12 @@ def report_quality(classes, results, delays):
         classes,
         [(f"{b} bits", signed(ours[b] - snrs("G.726", b))) for b in (2, 3, 4, 5)],
     )
-    table(
-        "What each bit adds, dB", classes, [(f"bit {b}", signed(ours[b] - ours[b - 1])) for b in range(3, 9)]
-    )
+    fine = {bits: np.array([with_24_bits(clips, bits) for clips in classes.values()]) for bits in range(2, 9)}
+    steps = [
+        (f"bit {b}", map("{:.1f}, {:.1f}".format, *(s[b] - s[b - 1] for s in (ours, fine))))
+        for b in range(3, 9)
+    ]
+    table("What each bit adds to 16-bit and to 24-bit sources, dB", classes, steps)
     pairs = zip(results["zerodelay normal", 4].values(), results["G.726", 4].values(), strict=True)
     least = np.array([(one - other)[:, 1:3].min(axis=0) for one, other in pairs]).T
     table(

@@ -41,12 +41,12 @@ def snr(clip, decoded):
     return 10 * np.log10(np.mean(np.square(clip.samples, dtype=float)) / max(noise, 1 / 12))
 
 
-def segmental_snr(clip, decoded):
+def segmental_snr(clip, decoded, step=1):
     """The mean dB of 20 ms segments above -60 dBFS, with the noise floored at 1/12 of a step squared."""
     length = max(clip.samplerate // 50, 1)
     signal, noise = (segment_powers(x, length) for x in (clip.samples, decoded - clip.samples.astype(float)))
     heard = signal >= 32768**2 * 1e-6
-    return np.mean(10 * np.log10(signal[heard] / np.maximum(noise[heard], 1 / 12)))
+    return np.mean(10 * np.log10(signal[heard] / np.maximum(noise[heard], step**2 / 12)))
 
 
 def resample(samples, old, new):

@@ -32,10 +32,11 @@ def score(clip, levels, effort, factors):
     decoded = np.empty_like(samples)
     encoder = AudioEncoder(Config(**vars(config) | {"model": model.to_bytes()}))
     encoder.encode(samples, np.empty(samples.shape, np.uint8), decoded)
-    # Scaled up, so that the measures' floor at 16 bits hides nothing at high rates.
-    gain = max(levels / 16, 1)
-    louder, decoded = clip._replace(samples=clip.samples * gain), decoded * (32768 * gain)
-    return segmental_snr(louder, decoded) + (0.5 if levels < 4 else 0.25) * snr(louder, decoded)
+    decoded *= 32768
+    # With a finer step, the measure's floor hides nothing at high rates.
+    return segmental_snr(clip, decoded, min(16 / levels, 1)) + (0.5 if levels < 4 else 0.25) * snr(
+        clip, decoded
+    )
 
 
 @click.command(help=__doc__)
