@@ -75,6 +75,21 @@ def test_full_scale_neither_wraps_nor_sticks_nor_bursts(options, rate, dtype):
 
 @everywhere
 @each_rate
+def test_edges_and_pulses_set_off_no_burst(options, rate):
+    frames, hiss = np.arange(16_000), np.random.default_rng(0).normal(0, 1e-4, 16_000)
+    for half in (11, 14, 28, 145, 319, 548):
+        for wave in (
+            np.where(frames // half % 2, 1, -1),
+            frames % (2 * half) / half - 1,
+            hiss + (frames % (3 * half) < 2),
+        ):
+            assert np.abs(round_trip(0.01 * wave, rate, **options)).max() < (
+                0.06 if options["levels"] > 4 else 0.2
+            )
+
+
+@everywhere
+@each_rate
 def test_a_loud_first_sample_settles_within_10_ms(options, rate):
     samples = as_dtype(0.9 * np.cos(2 * np.pi * 100 / rate * np.arange(rate // 10)))
     errors = np.abs(round_trip(samples, rate, **options) - samples.astype(float))

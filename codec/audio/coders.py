@@ -48,7 +48,6 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     taps.prepare(channel["long"], LANES * model.long_taps, model.long_step)
     taps.prepare(channel["short"], LANES * model.short_taps, model.short_step)
     taps.prepare(channel["cross"], LANES * cross_taps, taps.CROSS_STEP)
-    guard.prepare(channel["guard"], config.levels, config.seed)
     blend.prepare(channel["blend"])
     # At the floor the inner levels are under half a step apart, so a quiet source comes back exactly.
     scale.prepare(channel["scale"], model, config.step * config.levels / 16 or QUIETEST_FLOAT, limit)
@@ -62,6 +61,7 @@ def _prepare(channel: Any, config: Config, model: AudioModel) -> None:
     quantizer.prepare(channel["quantizer"], model, config.levels, outermost)
     channel["elaborate"] = any((model.quick_stages, model.short_taps, cross_taps, model.pitch_lags))
     channel["blended"] = any((channel["elaborate"], model.long_taps, model.coupled))
+    guard.prepare(channel["guard"], config.levels, config.seed, channel["blended"])
 
 
 @lru_cache(maxsize=4)

@@ -13,7 +13,7 @@ CUES = record(
     step="f4",
 )
 
-MOST, MEAN_SIZE, MAX_CHANGE = F32(4), F32(13 / 16), F32(1 / 2)
+MOST, MEAN_SIZE, MAX_CHANGE = F32(4), F32(13 / 16), F32(1 / 4)
 KEEP, MAX_WEIGHT = F32(1 - 2.0**-13), F32(1 / 8)  # A steady signal would wind the weights up.
 
 

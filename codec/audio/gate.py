@@ -2,7 +2,7 @@
 
 A channel starts asleep, and symbol 0 then means an exact zero. Any other symbol wakes it, and gives
 the first sample's sign and size. With too few levels for that, a run of 1s counts out the size alone.
-A run of the middle symbols, taken in turn, puts the channel back to sleep.
+The lullaby, a run of the two quietest symbols in turn, puts the channel back to sleep.
 """
 
 import math
@@ -14,7 +14,6 @@ from zerodelay.audio.tape import Tape, whole
 from zerodelay.jit import helper, inline
 
 GATE = record(
-    lullaby=("i8", (2,)),
     heard="i8",  # symbols of the lullaby in a row; LULLABY when asleep
     climbed="i8",  # 1s counted so far
     zeros="i8",  # input samples in a row, known to the encoder alone
@@ -24,13 +23,12 @@ GATE = record(
     highest="f4",
 )
 
-LULLABY = 48
+LULLABY, DROWSY = 48, 16
 COUNTING_BELOW = 8  # levels
 OCTAVES_A_COUNT, MAX_COUNT = 2, 41
 
 
 def prepare(gate: Record, levels: int, samplerate: int, lowest: float, highest: float) -> None:
-    gate["lullaby"] = (levels - 1) // 2, (levels // 2 if levels > 2 else 0)
     gate["heard"], gate["patience"] = LULLABY, max(LULLABY, samplerate // 50)
     gate["levels"], gate["lowest"], gate["highest"] = levels, lowest, highest
 
@@ -41,8 +39,14 @@ def asleep(gate: Record) -> bool:
 
 
 @inline
-def listen(gate: Record, symbol: int) -> None:
-    gate.heard = (gate.heard + 1) * (symbol == gate.lullaby[gate.heard & 1])
+def drowsy(gate: Record) -> bool:
+    """The symbols may be the lullaby's, and so say nothing of the input."""
+    return bool(gate.heard >= DROWSY)
+
+
+@inline
+def listen(gate: Record, quantizer: Record, symbol: int) -> None:
+    gate.heard = (gate.heard + 1) * (symbol == quantizer.quietest[gate.heard & 1])
 
 
 @inline
@@ -52,11 +56,11 @@ def must_steer(gate: Record, sample: float) -> bool:
 
 
 @helper
-def steer(gate: Record, symbol: int, upward: bool) -> int:
+def steer(gate: Record, quantizer: Record, symbol: int, upward: bool) -> int:
     """The encoder's symbol: the lullaby after enough zeros, and never its last note by chance."""
     if gate.zeros >= gate.patience:
-        return int(gate.lullaby[gate.heard & 1])
-    if symbol == gate.lullaby[1]:
+        return int(quantizer.quietest[gate.heard & 1])
+    if symbol == quantizer.quietest[1]:
         return symbol + 1 if upward or symbol == 0 else symbol - 1
     return symbol
 

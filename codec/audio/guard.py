@@ -1,7 +1,8 @@
-"""What quantizers of few levels need besides: a leash on the prediction and, at two levels, a mirror.
+"""A leash on the prediction and, at two levels, a mirror for the quantizer.
 
 An error that points outward proves the input to be beyond the prediction. Held near what was so
-proven, a predictor that rings cannot run away from a quantizer too coarse to pull it back.
+proven, a predictor cannot run away from the quantizer: neither a lattice that rings, when the
+levels are too few to pull it back, nor a filter that has learned to repeat its own pulses.
 """
 
 from zerodelay.audio.records import F32, ONE, Record, larger, record
@@ -13,23 +14,23 @@ GUARD = record(
     seed="u8",
     tosses="i8",
     peak="f4",  # a size that the input is known to have reached lately
-    leeway="f4",  # in scales, how much further the prediction may go
     direction="f4",  # -1 while the quantizer is mirrored
     on="?",
     mirrors="?",
 )
 
-MARGIN, DOUBT, DECAY = F32(2), F32(1 / 2), F32(255 / 256)
+MARGIN, DOUBT, DECAY = F32(2), F32(1 / 2), F32(1 - 2.0**-12)
+LEEWAY = F32(5 / 8)  # in scales: under 1, so that undoing a wild prediction does not raise the scale
 
 
-def prepare(guard: Record, levels: int, seed: int) -> None:
-    guard["on"], guard["mirrors"] = levels < 16, levels == 2
-    guard["leeway"], guard["seed"] = (levels + 3) / 8, seed
+def prepare(guard: Record, levels: int, seed: int, blended: bool) -> None:
+    guard["on"], guard["mirrors"] = blended or levels < 16, levels == 2
+    guard["seed"] = seed
 
 
 @inline
 def reach(guard: Record, size: F32) -> F32:
-    return F32(guard.peak * MARGIN + size * guard.leeway)
+    return F32(guard.peak * MARGIN + size * LEEWAY)
 
 
 @inline

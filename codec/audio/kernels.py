@@ -60,7 +60,7 @@ def _tend(channels: Records, learner: Record, position: int) -> None:
                 shaper.design(channel.shaper, channel.lattice)
         if position & learner.block - 1 == 0:
             learning.absorb(learner, channel.quantizer)
-            learning.draw(learner, channel.quantizer, position, number)
+            learning.draw(learner, channel.quantizer, position)
 
 
 @kernel
@@ -98,7 +98,7 @@ def _code_frames(
 def begin(channels: Records, learner: Records, position: int) -> None:
     """Draw the first quantizers."""
     for number in range(len(channels)):
-        learning.draw(learner[0], channels[number]["quantizer"], position, number)
+        learning.draw(learner[0], channels[number]["quantizer"], position)
 
 
 @kernel
@@ -109,4 +109,4 @@ def carry(channels: Records, learner: Records, position: int, tape: Tape, detail
         stages.carry(channel, tape, detail)
         learning.absorb(learner[0], channel.quantizer)
         learning.carry(channel.quantizer, tape, pooling)
-        learning.draw(learner[0], channel.quantizer, position, number)
+        learning.draw(learner[0], channel.quantizer, position)

@@ -130,15 +130,15 @@ def _place_bands(learner: Record, quantizer: Record) -> None:
 
 
 @helper
-def draw(learner: Record, quantizer: Record, position: int, channel: int) -> None:
-    """Draw the quantizer for a channel from frame `position` on."""
+def draw(learner: Record, quantizer: Record, position: int) -> None:
+    """Draw a channel's quantizer from frame `position` on. Equal channels get equal ones."""
     _accumulate(learner, quantizer)
     _place_bands(learner, quantizer)
     graph = Graph(learner.grid[:], learner.points, learner.first[: quantizer.count], LANES)
     seen = Histogram(learner.counts[:], learner.sums[:])
     rate = learner.rate / learner.counts[2 * learner.points]
     frozen = learner.prior_share == 1
-    seed = random_bits(random_bits(learner.seed, 0 if frozen else position), channel)
+    seed = random_bits(learner.seed, 0 if frozen else position)
     push_weights(graph, seen, rate, learner.onward[:])
     draw_path(graph, seen, rate, learner.onward[:], seed, learner.path[:])
     for symbol in range(quantizer.count):

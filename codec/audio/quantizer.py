@@ -20,6 +20,7 @@ QUANTIZER = record(
     noises=floats(MAX_LEVELS),  # the variance within each cell
     counts=("i4", (MAX_LEVELS,)),  # since the last draw
     shape=("f8", (KNOTS,)),  # the learner's histogram, as a ratio to its prior
+    quietest=("i8", (2,)),
     count="i8",
     usual_outermost="f8",
     overload="f8",
@@ -69,3 +70,17 @@ def describe(quantizer: Record) -> None:
             hold, rise = 1 + quantizer.surge * alarm, (quantizer.jump - quantizer.surge) * alarm
         quantizer.sizes[symbol], quantizer.noises[symbol] = size, width * width / 12
         quantizer.holds[symbol], quantizer.rises[symbol] = hold, rise
+    if last > 1:
+        _find_quietest(quantizer)
+
+
+@inline
+def _find_quietest(quantizer: Record) -> None:
+    """The inner level nearest 0, and the next across 0 if that is about as near."""
+    levels, best = quantizer.levels, 1
+    for symbol in range(2, quantizer.count - 1):
+        if abs(levels[symbol]) < abs(levels[best]):
+            best = symbol
+    other = best + 1 if levels[best] < 0 else best - 1
+    alike = 0 < other < quantizer.count - 1 and abs(levels[other]) < 4 * abs(levels[best])
+    quantizer.quietest[0], quantizer.quietest[1] = best, other if alike else best

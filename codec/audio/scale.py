@@ -28,7 +28,7 @@ SCALE = record(
 
 HOMING = F32(2.0**-9)
 MAX_LAG = F32(8)  # No mean lingers more than this far above the scale.
-MAX_BOOST, MAX_SURPRISE = F32(64), F32(4)
+MAX_BOOST, MAX_SURPRISE = F32(6), F32(4)  # With more boost, the scale would overshoot an edge.
 LEAST_WEIGHT, MOST_WEIGHT = F32(0.625), F32(1.5)  # in all, so that the scale can always rise and fall
 
 

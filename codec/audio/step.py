@@ -60,12 +60,14 @@ def step(
                 coupling.study(link, before.sample, sample, toward_copy, sample - own, size)
         _adapt_corrections(channel, before.residual, sample - own, borrowed, calm)
     if channel.guard.on:
-        guard.adapt(channel.guard, prediction, error, size, channel.scale.floor)
+        guard.adapt(
+            channel.guard, prediction, ZERO if gate.drowsy(channel.gate) else error, size, channel.scale.floor
+        )
 
     decoded = channel.offset + sample
     channel.offset += np.float64(sample * channel.offset_rate)
     tables.counts[index] += 1
-    gate.listen(channel.gate, symbol)
+    gate.listen(channel.gate, tables, symbol)
     return symbol, decoded, refinement
 
 
@@ -73,7 +75,9 @@ def step(
 def _choose(channel: Record, wanted: float, error: F32, size: F32) -> int:
     symbol = quantizer.nearest(channel.quantizer, error, size)
     if gate.must_steer(channel.gate, wanted):
-        return gate.steer(channel.gate, symbol, error > channel.quantizer.levels[symbol] * size)
+        return gate.steer(
+            channel.gate, channel.quantizer, symbol, error > channel.quantizer.levels[symbol] * size
+        )
     return symbol
 
 

@@ -20,7 +20,7 @@ class Channel:
         self.cross = Filter(model.cross_taps, 5 / 256)
         self.pitch = Period(model.pitch_lags, model.pitch_rate)
         self.blend, self.link = Blend(), Link()
-        self.scale, self.learner = Scale(model), Learner(model, number)
+        self.scale, self.learner = Scale(model), Learner(model)
         self.heard, self.climbed, self.tosses, self.active = ASLEEP, 0, 0, False
         self.offset = self.y = 0.0
         self.sample = self.residual = self.noise = self.correction = ZERO
@@ -48,7 +48,7 @@ class Channel:
             own = prediction + borrowed
             toward = link.gain * before.sample - own
             prediction = own + link.share * toward
-        reach = min(self.peak * 2 + size * model.leeway, model.ceiling) if model.guarded else model.ceiling
+        reach = min(self.peak * 2 + size * 0.625, model.ceiling) if model.guarded else model.ceiling
         prediction = clamp32(prediction, -reach, reach)
         error = level.value * (size * self.direction)
         self.sample = sample = prediction + error
@@ -65,8 +65,8 @@ class Channel:
                     link.study(before.sample, sample, toward, sample - own, size)
             self.adapt_corrections(sample - own, borrowed, before.residual, old_calm)
         if model.guarded:
-            proven = abs(prediction) - size * 0.5 if prediction * error > 0 else ZERO
-            self.peak = max(proven, self.peak * (255 / 256), model.floor)
+            proven = abs(prediction) - size * 0.5 if prediction * error > 0 and self.heard < 16 else ZERO
+            self.peak = max(proven, self.peak * (1 - 2**-12), model.floor)
         if model.M == 2:
             self.tosses += 1
             self.direction = -ONE if uniform(model.seed, self.tosses) < 0.5 else ONE
@@ -74,8 +74,7 @@ class Channel:
         self.y = self.offset + float(sample)
         self.offset += float(sample * self.offset_rate)
         self.learner.counts[symbol] += 1
-        lullaby = (model.M - 1) // 2 if self.heard % 2 == 0 or model.M == 2 else model.M // 2
-        self.heard = self.heard + 1 if symbol == lullaby else 0
+        self.heard = self.heard + 1 if symbol == self.learner.lullaby[self.heard % 2] else 0
 
     def adapt_corrections(self, error, borrowed, neighbours_residual, calm):
         c, trust = self.blend.c, self.blend.trust

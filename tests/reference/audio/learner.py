@@ -34,9 +34,18 @@ def log(x):
     return s * t * 32
 
 
+def lullaby(levels):
+    M = len(levels)
+    if M == 2:
+        return 0, 0
+    a = min(range(1, M - 1), key=lambda m: abs(levels[m]))
+    b = a + 1 if levels[a] < 0 else a - 1
+    return a, b if 0 < b < M - 1 and abs(levels[b]) < 4 * abs(levels[a]) else a
+
+
 class Learner:
-    def __init__(self, model, channel_number):
-        self.model, self.channel_number = model, channel_number
+    def __init__(self, model):
+        self.model = model
         self.counts, self.shape = [0] * model.M, np.ones(64)
         self.P = P = 32 * max(2, ceil(model.M / 4))
         self.span = 2 * P // 64
@@ -79,10 +88,11 @@ class Learner:
 
     def draw(self, position):
         model = self.model
-        key = random_bits(random_bits(model.seed, 0 if model.prior == 1 else position), self.channel_number)
+        key = random_bits(model.seed, 0 if model.prior == 1 else position)
         lean = model.lean if model.M == 2 else 0
         values = [float(f32(self.grid[i] + lean)) for i in self.draw_path(self.bands(), key)]
         self.levels = [self.describe(values, m) for m in range(model.M)]
+        self.lullaby = lullaby(values)
 
     def bands(self):
         """For each level, the 16 grid points that it may take."""

@@ -59,6 +59,6 @@ class Model:
         self.lowest, self.highest = f32(step or 2**-40), f32(config.full_scale)
         self.floor = f32(step * M / 16 if step else 2**-40)
         self.ceiling = f32(2 * config.full_scale if step else 2**41)
-        self.leeway, self.guarded = f32((M + 3) / 8), M < 16
         self.elaborate = any([self.quick_stages, self.short_taps, self.cross_taps, self.pitch_lags])
         self.blended = any([self.elaborate, self.long_taps, self.coupled])
+        self.guarded = self.blended or M < 16

@@ -18,7 +18,7 @@ class Cues:
     def factor(self, main):
         self.seen = clamp_each(main.back[:16] * self.gains, -4, 4)
         evidence = total(self.signed * self.seen + self.unsigned * (abs(self.seen) - 13 / 16))
-        root = 1 + clamp32(evidence, -0.5, 0.5)
+        root = 1 + clamp32(evidence, -0.25, 0.25)
         return root * root
 
     def calibrate(self, main, steady):
@@ -57,7 +57,7 @@ class Scale:
             if studying:
                 self.cues.calibrate(main, steady)
         self.calm = clamp32(mix, model.floor, model.ceiling)
-        self.boost = min(self.boost * level.hold + level.rise, f32(64))
+        self.boost = min(self.boost * level.hold + level.rise, f32(6))
 
     def tend(self, haste):
         self.rates = np.maximum(self.usual_rates, haste)

@@ -88,7 +88,7 @@ def restore(new, old, numbers):
 
 def restore_scale(new, old, numbers):
     new.calm = clamp32(numbers.positive(old.calm, 1, 3), new.model.floor, new.model.ceiling)
-    new.boost = clamp32(numbers.positive(old.boost, 1, 1), 1, 64)
+    new.boost = clamp32(numbers.positive(old.boost, 1, 1), 1, 6)
     for i in range(16):
         if new.home[i] > 0:
             new.means[i] = numbers.positive(old.means[i], new.means[i - 1] if i > 0 else new.calm, 2)
