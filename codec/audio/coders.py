@@ -124,7 +124,8 @@ class AudioEncoder(AudioDecoder):
     @property
     def restart_interval(self) -> int:
         state_bits = _carried_numbers(self._model) * (self._model.detail + 2.5) + RESTART_CHUNK_BITS
-        return int(state_bits / (RESTART_SHARE * math.log2(self._config.levels)))
+        affordable = int(state_bits / (RESTART_SHARE * math.log2(self._config.levels)))
+        return max(affordable, min(2 * self._config.samplerate, 1 << 17))  # Closer ones cost time too.
 
     def shape_noise(self, shape: shaper.Shape, amount: float) -> None:
         for channel in self._channels:
