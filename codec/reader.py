@@ -22,6 +22,7 @@ from zerodelay.samples import Array
 from zerodelay.seeking import entry_before, list_streams
 from zerodelay.timeline import Gap, GapWarning, Step, Timeline
 
+CORES = os.cpu_count() or 1
 READ_SIZE = 1 << 16
 BATCH_SAMPLES = 1 << 20
 ENDLESS = 1 << 62
@@ -45,36 +46,40 @@ class Reader:
         salvage: bool = False,
         workers: int | None = None,
     ) -> None:
+        self._workers = whole_number("workers", CORES if workers is None else workers, 1, 1024)
         with ExitStack() as stack:
             self._file = stack.enter_context(opened(file))
             self._live = not self._file.seekable()
-            self._workers = whole_number(
-                "workers", (os.cpu_count() or 1) if workers is None else workers, 1, 1024
-            )
             self._streams = [] if self._live else list_streams(self._file)
             self._timeline = Timeline(join=join, salvage=salvage)
-            self._reads = self._read()
-            self._first: list[Step] = []
-            while self._timeline.config is None:
-                self._first = next(self._reads)
-            configs = [stream.header.config for stream in self._streams] or [self._timeline.config]
-            self.config: Config = self._timeline.config
-            self.tags: Mapping[str, str] = self._timeline.tags
+            self._reads: Iterator[list[Step]] = self._read()
+            starts = [stream.header for stream in self._streams] or [self._peek()]
+            self.config: Config = starts[0].config
+            self.tags: Mapping[str, str] = starts[0].tags or {}
             # Joined streams may differ in precision: the finest holds them all.
-            self.subtype = max((config.subtype for config in configs), key=SUBTYPES.index)
-            self.dtype = dtype_name(np.result_type(*{c.dtype for c in configs}) if dtype is None else dtype)
+            self.subtype = max((start.config.subtype for start in starts), key=SUBTYPES.index)
+            finest = np.result_type(*{start.config.dtype for start in starts})
+            self.dtype = dtype_name(finest if dtype is None else dtype)
             self.select(start, stop)
             self._resources = stack.pop_all()
+
+    def _peek(self) -> Start:
+        """Read as far as the configuration, and put the steps back."""
+        steps: list[Step] = []
+        while self._timeline.config is None:
+            steps = next(self._reads)
+        self._reads = chain([steps], self._reads)
+        return Start(self._timeline.config, 0, b"", self._timeline.tags)
 
     def select(self, start: int | None, stop: int | None) -> None:
         """Choose the frames before iterating. Counting from the end needs a whole, seekable file."""
         total = sum(stream.frames for stream in self._streams) if self._streams else ENDLESS
         least = -ENDLESS if self._streams else 0
         start = whole_number("start", start or 0, least, ENDLESS)
-        self._to_the_end = stop is None
-        stop = ENDLESS if stop is None else whole_number("stop", stop, least, ENDLESS)
-        self._start, self._stop, _ = slice(start, stop).indices(total)
-        self.frames = max(self._stop - self._start, 0) if self._streams else None
+        last = ENDLESS if stop is None else whole_number("stop", stop, least, ENDLESS)
+        self._start, last, _ = slice(start, last).indices(total)
+        self._stop = ENDLESS if stop is None else last  # Without one, read on and check the closing chunk.
+        self.frames = max(last - self._start, 0) if self._streams else None
         """How many frames will come, if that is known."""
 
     @property
@@ -103,27 +108,23 @@ class Reader:
 
     def _batches(self) -> Iterator[tuple[int, list[Step]]]:
         """Runs of steps with their first frame. A restart point begins one, and a pipe's read ends one."""
-        position, reads = 0, chain([self._first], self._reads)
+        position, timeline = 0, self._timeline
         if self._streams and self._start:
             offset, position = entry_before(self._file, self._streams, self._start)
             self._file.seek(offset)
-            self._timeline = Timeline(
-                join=True, salvage=self._timeline.salvage, offset=offset, position=position
-            )
-            reads = chain(self._read())
+            self._timeline = Timeline(join=True, salvage=timeline.salvage, offset=offset, position=position)
         batch: list[Step] = []
-        first = position
-        for steps in reads:
+        first, longest = position, BATCH_SAMPLES // self.config.channels
+        for steps in self._reads:
             for step in steps:
-                if batch and (
-                    isinstance(step, Start) or (position - first) * self.config.channels >= BATCH_SAMPLES
-                ):
-                    if not isinstance(step, Start) or position > self._start:
+                restarts = isinstance(step, Start)
+                if batch and (restarts or position - first >= longest):
+                    if not restarts or position > self._start:  # Else nothing wanted depends on it.
                         yield first, batch
                     first, batch = position, []
                 batch.append(step)
                 position += 0 if isinstance(step, Start) else step.frames
-                if position >= self._stop and not self._to_the_end:
+                if position >= self._stop:
                     yield first, batch
                     return
             if self._live and batch and position > self._start:
@@ -135,9 +136,7 @@ class Reader:
         if after:
             after.result()
         samples = player.play(steps, self.config.channels, self.dtype)
-        return samples[
-            max(self._start - first, 0) : max(self._stop - first, 0) if not self._to_the_end else None
-        ]
+        return samples[max(self._start - first, 0) : max(self._stop - first, 0)]
 
     def __iter__(self) -> Iterator[Array]:
         player = Player()
@@ -148,11 +147,9 @@ class Reader:
         waiting: deque[Future[Array]] = deque()
         with ThreadPoolExecutor(self._workers) as pool:
             for first, steps in self._batches():
-                fresh = not waiting or isinstance(steps[0], Start)
-                player = Player() if fresh else player
-                waiting.append(
-                    pool.submit(self._decode, player, None if fresh else waiting[-1], first, steps)
-                )
+                after = waiting[-1] if waiting and not isinstance(steps[0], Start) else None
+                player = player if after else Player()
+                waiting.append(pool.submit(self._decode, player, after, first, steps))
                 if len(waiting) > self._workers + 1:
                     yield waiting.popleft().result()
             for future in waiting:

@@ -62,9 +62,8 @@ def tend(scale: Record, haste: F32) -> None:
 def study(scale: Record, surprise: F32) -> None:
     """Favour the means that foresaw an error of `surprise` times the calm scale."""
     weights, shares = load(scale.weights, 0), at_most(load(scale.means, 0) * (ONE / scale.calm), MAX_SURPRISE)
-    store(
-        scale.weights, 0, weights + weights * shares * ((smaller(surprise, MAX_SURPRISE) - ONE) * scale.step)
-    )
+    move = (smaller(surprise, MAX_SURPRISE) - ONE) * scale.step
+    store(scale.weights, 0, weights + weights * shares * move)
 
 
 @inline

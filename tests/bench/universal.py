@@ -4,13 +4,12 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import ckwrap
 import numpy as np
 import soundfile
-from measures import load_classes
+from measures import best_time, load_classes
 from peers import COPY, g726
 
 import zerodelay as zd
@@ -60,15 +59,6 @@ def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def seconds(job, repeats=3):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def quality(arguments):
     """dB above the best fixed quantizer: universal, tracking."""
     inputs = {name: source(name, 10**6) for name in SOURCES}
@@ -113,7 +103,7 @@ def growth(_):
                 options = {"mode": mode, "levels": 4, "value_range": (0, 1)}
                 options |= {"horizon": len(samples)} if textbook else {}
                 report = zd.analyze(samples, 8000, best_switches=0, **options)
-                spent = seconds(lambda: zd.encode(samples, 8000, **options), 1 + (power < 6))  # noqa: B023
+                spent = best_time(lambda: zd.encode(samples, 8000, **options), 1 + (power < 6))  # noqa: B023
                 figures = (report.distortion - report.best_fixed, report.bound - report.best_fixed)
                 row(f"1e{power}", *(f"{each:.1e}" for each in figures), round(spent / len(samples) * 1e9))
 
@@ -127,7 +117,7 @@ def speed(_):
         for mode in MODES:
             data = zd.encode(samples, 8000, mode=mode)
             jobs = (lambda: zd.encode(samples, 8000, mode=mode), lambda: zd.decode(data))  # noqa: B023
-            row(count, mode, *(f"{count / seconds(job) / 1e6:.1f}" for job in jobs))
+            row(count, mode, *(f"{count / best_time(job) / 1e6:.1f}" for job in jobs))
 
 
 STREAM = """
