@@ -92,7 +92,8 @@ def place(text: str) -> Place:
 
 
 def tag(text: str) -> tuple[str, str]:
-    key, equals, value = text.partition("=")
+    # An ASCII locale hands UTF-8 over as escapes.
+    key, equals, value = text.encode(errors="surrogateescape").decode().partition("=")
     if not equals or not key.strip():
         raise ValueError(f"{text!r} is not NAME=TEXT")
     return key.strip().lower(), value

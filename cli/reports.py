@@ -27,7 +27,8 @@ def printable(text: object) -> str:
 
 
 def say(line: str) -> None:
-    tqdm.write(printable(line), sys.stderr)
+    if sys.stderr:  # If it is closed, tqdm would write into the stream on stdout.
+        tqdm.write(printable(line), sys.stderr)
 
 
 def complain(error: BaseException, name: object = None) -> None:
@@ -49,7 +50,7 @@ def progress(name: str, frames: int | None, samplerate: int, *, quiet: bool) -> 
         bar_format="{desc} " + shown,
         delay=0.5,
         leave=False,
-        disable=quiet or None,
+        disable=quiet or not sys.stderr or None,
     )
 
 

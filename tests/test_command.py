@@ -65,9 +65,10 @@ def test_tags_travel_and_are_printed_safely():
     with soundfile.SoundFile("t.flac", "w", RATE, 2) as file:
         file.title, file.artist = "Größe \x1b[2J\nx", "音"
         file.write(SAMPLES)
-    succeed("encode", "t.flac", "--tag", "Album=a=b")
+    ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    succeed("encode", "t.flac", "--tag", "Album=é=b", env=ascii_locale)
     succeed("decode", "t.zdc")
-    tags = {"title": "Größe \x1b[2J\nx", "artist": "音", "album": "a=b"}
+    tags = {"title": "Größe \x1b[2J\nx", "artist": "音", "album": "é=b"}
     with soundfile.SoundFile("t.wav") as file:
         assert file.copy_metadata() == tags
     assert json.loads(succeed("info", "--json", "t.zdc"))["tags"] == tags
@@ -146,6 +147,12 @@ def test_no_binary_goes_to_a_terminal():
     ours, theirs = os.openpty()
     assert "terminal" in refusal("encode", "a.wav", "-o", "-", stdout=theirs)
     os.close(ours), os.close(theirs)
+
+
+@posix
+def test_a_closed_stderr_puts_nothing_in_the_stream():
+    data = succeed("encode", "a.wav", "-o", "-", preexec_fn=lambda: os.close(2))
+    assert np.array_equal(zd.decode(data)[0], round_trip(SAMPLES))
 
 
 @posix
