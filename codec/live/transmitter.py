@@ -16,7 +16,7 @@ from zerodelay.samples import Array, Chunk
 from zerodelay.sender import RestartingSender
 
 LONGEST_WAIT = 0.5  # seconds between restart points
-DATA_PER_RESTART_BYTE = 5.4
+DATA_PER_RESTART_BYTE = 5.3
 
 
 class PacketEncoder(RestartingSender):
