@@ -39,6 +39,9 @@ class Encoder(RestartingSender):
 
     def encode(self, chunk: Chunk) -> bytes:
         """Bytes that decode to every sample given so far. `chunk` may be raw little-endian PCM too."""
+        return b"".join(self._pieces(chunk))
+
+    def _pieces(self, chunk: Chunk) -> list[bytes]:
         if self._closed:
             raise InputError("this encoder is closed")
         frames, config = self._intake.take(chunk), self._config
@@ -51,7 +54,7 @@ class Encoder(RestartingSender):
             count = min(len(frames), room, MAX_FRAME_SYMBOLS // config.channels)
             pieces.append(self._writer.frame(count, pack(self._code(frames[:count]), config.levels)))
             frames, self._restart_due = frames[count:], count == room
-        return b"".join(pieces)
+        return pieces
 
     def close(self) -> bytes:
         """The closing bytes, which tell a whole stream from one that was cut short."""
@@ -76,7 +79,7 @@ def encode(samples: ArrayLike, samplerate: int, **options: Any) -> bytes:
         )
     flat = array.ndim == 1
     encoder = Encoder(samplerate, 1 if flat else array.shape[1], array.dtype, flat=flat, **options)
-    return encoder.encode(array) + encoder.close()
+    return b"".join([*encoder._pieces(array), encoder.close()])
 
 
 def write(file: File, samples: ArrayLike, samplerate: int, **options: Any) -> None:

@@ -74,11 +74,25 @@ def run(
     decoded: Samples,
 ) -> None:
     """Code frames from number `position` on: from `samples` if `encoding`, else from `symbols`."""
+    _code_frames(channels, learner[0], position, encoding, samples, symbols, decoded)
+
+
+@helper
+def _code_frames(
+    channels: Records,
+    learner: Record,
+    position: int,
+    encoding: bool,
+    samples: Samples,
+    symbols: Symbols,
+    decoded: Samples,
+) -> None:
+    """Apart from `run`, because a helper counts no references."""
     for frame in range(len(symbols)):
         _code_frame(channels, position % STUDYING == 0, encoding, samples, symbols, decoded, frame)
         position += 1
         if position % TENDING == 0:
-            _tend(channels, learner[0], position)
+            _tend(channels, learner, position)
 
 
 @kernel

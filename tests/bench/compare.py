@@ -152,7 +152,7 @@ def report_speed(clips):
     rows, copying = [], ffmpeg_costs(peers.COPY)
     for peer in peers.g726(4), peers.G722, peers.APTX, peers.IMA:
         costs = ffmpeg_costs(peer)
-        rows.append((peer.name, SPEED_SAMPLES / 1e6 / (costs - copying)[::2], costs[1]))
+        rows.append((peer.name, SPEED_SAMPLES / 1e6 / np.maximum(costs - copying, 0.01)[::2], costs[1]))
     for effort in EFFORTS:
         for name, samples in ("stereo", pairs), ("mono", single):
             raw = f"--raw s16le --rate {rate} --channels {samples.shape[1]} --effort {effort}"

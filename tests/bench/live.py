@@ -83,7 +83,7 @@ def under_loss(name, clips, length, **options):
                 )
         ours, theirs, excess = np.transpose(rows)
         loss = f"{rate:3.0%} {'bursty' if bursty else 'random'}"
-        print(f"{loss} {ours.mean():5.1f}  {theirs.mean():5.1f}  {excess.max():5.1f}")
+        print(f"{loss} {ours.mean():5.2f}  {theirs.mean():5.2f}  {excess.max():5.1f}")
 
 
 def restart_cost(classes):
