@@ -30,7 +30,7 @@ def tone(frames, frequency, amplitude=1.0, rate=RATE):
 
 def snr(samples, decoded):
     samples = samples.astype(float)
-    return 10 * np.log10(np.sum(samples**2) / max(np.sum((decoded - samples) ** 2), 1e-300))
+    return 10 * (np.log10(np.sum(samples**2)) - np.log10(max(np.sum((decoded - samples) ** 2), 1e-300)))
 
 
 def round_trip(samples, rate=RATE, **options):

@@ -4,7 +4,7 @@ import io
 import os
 import struct
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
@@ -21,6 +21,11 @@ from zerodelay.cli.sources import open_source
 SAMPLES = sound(9001, 2)
 
 
+def pour(pipe, data):
+    with suppress(BrokenPipeError):  # A reader that refuses the header reads no further.
+        pipe.write_bytes(data)
+
+
 @pytest.fixture(params=["file", "pipe"] if os.name == "posix" else ["file"])
 def opening(request, tmp_path):
     @contextmanager
@@ -29,7 +34,7 @@ def opening(request, tmp_path):
         path.unlink(missing_ok=True)
         if request.param == "pipe":
             os.mkfifo(path)
-            threading.Thread(target=path.write_bytes, args=[data], daemon=True).start()
+            threading.Thread(target=pour, args=[path, data], daemon=True).start()
         else:
             path.write_bytes(data)
         with open_source(str(path)) as source:
