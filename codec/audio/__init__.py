@@ -12,6 +12,7 @@ from zerodelay.audio.coders import AudioDecoder, AudioEncoder
 from zerodelay.bitstream.audio_model import EFFORTS
 from zerodelay.bitstream.config import Config
 from zerodelay.errors import InputError
+from zerodelay.options import one_of
 
 MAX_SHAPING = 2
 
@@ -29,8 +30,7 @@ def plan(
 ) -> bytes:
     if others:
         raise InputError(f"the audio mode has no option {', '.join(others)}")
-    if effort not in EFFORTS:
-        raise InputError(f"effort must be one of {', '.join(EFFORTS)}, not {effort!r}")
+    one_of("effort", effort, EFFORTS)
     _checked(shaping)
     return presets.model_for(config, effort, bool(learn), packets).to_bytes()
 
