@@ -150,6 +150,6 @@ def _play(
             mix = least
             if state.rate > 0:
                 mix += mix_loss(state.log_weight, push_weights(nodes, edges, state.rate), state.rate)
-            state.gap = widen_gap(state.gap, outcomes[now, 1], mix, state.rate, 0.0)
+            state.gap = widen_gap(state.gap, outcomes[now, 1], mix)
         _prepare(state, nodes, edges, path, tuning)
     return True

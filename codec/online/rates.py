@@ -38,13 +38,6 @@ def mix_loss(log_weight_before: float, log_weight_after: float, rate: float) -> 
 
 
 @inline
-def widen_gap(gap: float, expected: float, mix: float, rate: float, switch_price: float) -> float:
-    """AdaHedge's gap after a round with this expected loss and mix loss.
-
-    While the gap is 0, `mix` is the round's least loss. Plain AdaHedge has a `switch_price` of 0.
-    With a price for each change of expert, the gap starts at that price and losses must be >= 0.
-    """
-    gap += max(0.0, expected - mix)
-    if switch_price > 0:
-        gap -= switch_price * math.expm1(-rate * mix)
-    return gap
+def widen_gap(gap: float, expected: float, mix: float) -> float:
+    """AdaHedge's gap after a round. While the gap is 0, `mix` is the round's least loss."""
+    return gap + max(0.0, expected - mix)

@@ -78,7 +78,7 @@ def _adahedge(totals: Samples, shares: Samples, losses: Samples, gap: float) -> 
     mix = least + (mix_loss(before, _weigh(totals, rate, shares), rate) if gap > 0 else 0.0)
     for expert in range(len(totals)):
         totals[expert] -= leader
-    gap = widen_gap(gap, expected, mix, rate, 0.0)
+    gap = widen_gap(gap, expected, mix)
     _weigh(totals, adaptive_rate(log_experts, gap), shares)
     return gap, expected
 
