@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import BinaryIO
 
 import construct
 
+from zerodelay.bitstream.varint import Varint
 from zerodelay.errors import StreamError
 
-VERSION = 1
+VERSIONS = (1,)
 MODES = ("audio", "universal", "tracking")
 DTYPES = ("int16", "int32", "float32", "float64")
 INTEGER_BITS = {"PCM_S8": 8, "PCM_U8": 8, "PCM_16": 16, "PCM_24": 24, "PCM_32": 32}
@@ -23,23 +23,6 @@ LIMITS = {
 FULL_SCALE = {"int16": 2.0**15, "int32": 2.0**31, "float32": 1.0, "float64": 1.0}
 
 
-class Varint(construct.Construct):  # type: ignore[misc]
-    """LEB128, as construct's VarInt, but given up after ten bytes: a longer one takes quadratic time."""
-
-    def _parse(self, stream: BinaryIO, context: object, path: str) -> int:
-        value = 0
-        for shift in range(0, 70, 7):
-            byte: int = construct.stream_read(stream, 1, path)[0]
-            value |= (byte & 127) << shift
-            if byte < 128:
-                return value
-        raise construct.IntegerError("a number is too long", path)
-
-    def _build(self, value: int, stream: BinaryIO, context: object, path: str) -> int:
-        stream.write(construct.VarInt.build(value))
-        return value
-
-
 def _limited(name: str) -> construct.Construct:
     least, most = LIMITS[name]
     return name / construct.ExprValidator(Varint(), lambda value, _: least <= value <= most)
@@ -50,7 +33,7 @@ def _choice(bits: int, names: tuple[str, ...]) -> construct.Construct:
 
 
 _LAYOUT = construct.Struct(
-    "version" / construct.Const(VERSION, construct.Byte),
+    "version" / construct.Byte,
     "kind"
     / construct.BitStruct(
         "mode" / _choice(2, MODES),
@@ -82,6 +65,7 @@ class Config:
     channel_mask: int = 0  # WAV's speaker bits, or 0 if unknown
     flat: bool = False  # the samples came as (frames,)
     model: bytes = b""  # the mode's own numbers
+    version: int = 1  # of the format
 
     @property
     def full_scale(self) -> float:
@@ -101,14 +85,16 @@ class Config:
     @staticmethod
     @lru_cache(maxsize=16)  # Each restart point repeats it.
     def from_bytes(data: bytes) -> "Config":
-        if data and data[0] != VERSION:
-            raise StreamError(f"format {data[0]} is unknown to this release, which reads format {VERSION}")
+        if data and data[0] not in VERSIONS:
+            raise StreamError(f"format {data[0]} is unknown: this release reads up to {VERSIONS[-1]}")
         try:
             fields = _LAYOUT.parse(data)
         except construct.ConstructError as error:
             raise StreamError(f"the configuration's {field_of(error)} is missing or out of range") from None
         kind = {name: fields.kind[name] for name in ("mode", "dtype", "subtype", "flat")}
-        return Config(**{name: fields[name] for name in LIMITS}, **kind, model=fields.model)
+        return Config(
+            **{name: fields[name] for name in LIMITS}, **kind, model=fields.model, version=fields.version
+        )
 
 
 @lru_cache(maxsize=16)

@@ -1,4 +1,4 @@
-"""Turns bytes, cut anywhere, into a stream's pieces. It reports damage and then hunts for a way back in."""
+"""Turns bytes, cut anywhere, into a stream's pieces. After damage it searches for a sync word."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -6,9 +6,10 @@ from zlib import crc32
 
 import construct
 
-from zerodelay.bitstream import frames as layout
+from zerodelay.bitstream import container as layout
+from zerodelay.bitstream import varint
 from zerodelay.bitstream.config import Config, field_of
-from zerodelay.bitstream.frames import CHECKSUM, CHUNK_HEAD_SIZE, SYNC
+from zerodelay.bitstream.container import CHECKSUM, CHUNK_HEAD_SIZE, SYNC
 from zerodelay.bitstream.groups import packed_size
 from zerodelay.errors import StreamError
 
@@ -22,7 +23,7 @@ class Start(NamedTuple):
     tags: Mapping[str, str] | None = None
 
 
-class Frame(NamedTuple):
+class DataBlock(NamedTuple):
     frames: int
     payload: bytes
 
@@ -36,7 +37,7 @@ class Damage(NamedTuple):
     reason: str
 
 
-Piece = Start | Frame | Closing | Damage
+Piece = Start | DataBlock | Closing | Damage
 
 
 def parse_start(kind: bytes, body: bytes) -> Start:
@@ -51,14 +52,14 @@ def parse_start(kind: bytes, body: bytes) -> Start:
 
 
 class Parser:
-    def __init__(self, *, hunting: bool = False, offset: int = 0) -> None:
+    def __init__(self, *, searching: bool = False, offset: int = 0) -> None:
         self.offset = offset
         """Where in the stream the piece last returned began."""
         self._buffer, self._buffer_offset = bytearray(), offset
-        self._hunting = hunting
+        self._searching = searching
         self._config: Config | None = None  # None outside a stream
         self._checksum = self._wasted = 0
-        self._last_frame = b""
+        self._last_block = b""
         self._wanted = 1  # Nothing can be done with fewer bytes.
 
     @property
@@ -72,7 +73,11 @@ class Parser:
             self.offset, self._wanted = self._buffer_offset, 1
             try:
                 yield from (
-                    self._hunt() if self._hunting else self._frame() if self._buffer[0] else self._chunk()
+                    self._search()
+                    if self._searching
+                    else self._data_block()
+                    if self._buffer[0]
+                    else self._chunk()
                 )
             except StreamError as error:
                 yield from self._give_up(str(error))
@@ -89,7 +94,7 @@ class Parser:
             yield Damage("the stream is cut short")
 
     def _give_up(self, reason: str) -> Iterator[Piece]:
-        reported, self._hunting, self._config, self._wanted = self._hunting, True, None, 1
+        reported, self._searching, self._config, self._wanted = self._searching, True, None, 1
         self._take(1)
         if not reported:
             yield Damage(reason)
@@ -113,31 +118,27 @@ class Parser:
         (stored,) = CHECKSUM.unpack_from(self._buffer, size - CHECKSUM.size)
         return stored if crc32(self._buffer[: size - CHECKSUM.size], start) == stored else None
 
-    def _frame(self) -> Iterator[Piece]:
+    def _data_block(self) -> Iterator[Piece]:
         if self._config is None:
             raise StreamError(self._foreign())
         if not self._has(3):
             return
-        frames = head = 0
-        for head, byte in enumerate(self._buffer[:3], 1):
-            frames |= (byte & 127) << 7 * head - 7
-            if byte < 128:
-                break
-        if byte >= 128 or not 0 < frames * self._config.channels <= layout.MAX_FRAME_SYMBOLS:
-            raise StreamError("a frame's length is out of range")
+        frames, head = varint.decode(self._buffer[:3])
+        if not 0 < frames * self._config.channels <= layout.MAX_BLOCK_SAMPLES:
+            raise StreamError("a data block's length is out of range")
         size = head + packed_size(frames * self._config.channels, self._config.levels) + CHECKSUM.size
         if not self._has(size):
             return
         if (checksum := self._checksum_of(size, self._checksum)) is not None:
-            self._checksum, self._last_frame = checksum, self._take(size)
-            yield Frame(frames, self._last_frame[head : -CHECKSUM.size])
-        elif self._buffer[:size] == self._last_frame:
+            self._checksum, self._last_block = checksum, self._take(size)
+            yield DataBlock(frames, self._last_block[head : -CHECKSUM.size])
+        elif self._buffer[:size] == self._last_block:
             self._take(size)
-            yield Damage("a frame is repeated")
+            yield Damage("a data block is repeated")
         else:
-            raise StreamError("a frame is damaged, missing or out of order")
+            raise StreamError("a data block is damaged, missing or out of order")
 
-    def _hunt(self) -> Iterator[Piece]:
+    def _search(self) -> Iterator[Piece]:
         found = self._buffer.find(SYNC)
         self._take(found if found >= 0 else max(len(self._buffer) - len(SYNC) + 1, 0))
         self.offset = self._buffer_offset
@@ -147,16 +148,16 @@ class Parser:
         if not self._has(CHUNK_HEAD_SIZE):
             return
         if not self._buffer.startswith(SYNC):
-            raise StreamError("a frame is damaged" if self._config else self._foreign())
+            raise StreamError("a data block is damaged" if self._config else self._foreign())
         head = layout.CHUNK_HEAD.parse(self._buffer[:CHUNK_HEAD_SIZE])
         size = CHUNK_HEAD_SIZE + head.length + CHECKSUM.size
-        # A candidate that spans another is taken for chance. This also keeps the hunt linear in time.
-        if head.length > layout.MAX_BODY or (self._hunting and self._buffer.find(SYNC, 1, size) > 0):
+        # A candidate that spans another is taken for chance. This also keeps the search linear in time.
+        if head.length > layout.MAX_BODY or (self._searching and self._buffer.find(SYNC, 1, size) > 0):
             raise StreamError("a chunk's length is out of range")
         if not self._has(size):
             return
         if (checksum := self._checksum_of(size, 0)) is None:
-            # Its length may be the damaged part, so the hunt goes through it, unless that has grown costly.
+            # Its length may be the damaged part, so the search goes through it, unless that has grown costly.
             self._wasted += size
             self._take(size - 1 if self._wasted > layout.MAX_BODY + 2 * self.offset else 0)
             raise StreamError("a chunk is damaged")
@@ -165,7 +166,7 @@ class Parser:
         self._take(size)
         self._checksum = checksum
         if piece is not None:
-            self._hunting, self._config = False, piece.config if isinstance(piece, Start) else None
+            self._searching, self._config = False, piece.config if isinstance(piece, Start) else None
         if fault:
             yield Damage(fault)
         if piece is not None:
@@ -173,13 +174,13 @@ class Parser:
 
     def _fault(self, kind: bytes, link: int) -> str | None:
         """What is wrong with a sound chunk's place in the stream."""
-        if self._hunting:
+        if self._searching:
             return None
         if self._config is None:
             return None if kind == layout.HEADER else "the stream's header is missing"
         if kind == layout.HEADER:
             return "the stream is cut short"
-        return None if link == self._checksum else "a frame is missing"
+        return None if link == self._checksum else "a data block is missing"
 
 
 def _read_chunk(kind: bytes, body: bytes) -> Start | Closing | None:

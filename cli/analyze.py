@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import zerodelay as zd
-from zerodelay.cli import jobs, options, reports
+from zerodelay.cli import flags, jobs, reports
 from zerodelay.cli.sources import open_source
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -19,8 +19,8 @@ PICTURES = (".png", ".svg", ".pdf")
 
 @click.command()
 @click.argument("file", default="-")
-@options.coding_options
-@options.source_options
+@flags.coding_options
+@flags.source_options
 @click.option(
     "--best-switches", type=int, metavar="N", help="Of the best switching quantizer.  [default: 10]"
 )
@@ -34,7 +34,7 @@ def analyze(file: str, plot: str | None, force: bool, as_json: bool, **rest: Any
     if plot and not find_spec("matplotlib"):
         raise click.ClickException("--plot needs matplotlib: pip install matplotlib")
     jobs.run(
-        partial(_analyze, as_json=as_json, **options.given(rest)),
+        partial(_analyze, as_json=as_json, **flags.given(rest)),
         ".png",
         (file,),
         plot or "-",

@@ -5,8 +5,8 @@ from typing import Any
 
 import zerodelay as zd
 from zerodelay.cli import reports
+from zerodelay.cli.flags import Place
 from zerodelay.cli.jobs import Job
-from zerodelay.cli.options import Place
 from zerodelay.cli.sinks import Sink, Sound, open_output
 from zerodelay.cli.sources import open_input, open_source
 

@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 import zerodelay as zd
-from zerodelay.cli import coding, jobs, options, reports
+from zerodelay.cli import coding, flags, jobs, reports
 from zerodelay.cli import demo as demonstration
 from zerodelay.cli.analyze import analyze
-from zerodelay.cli.options import given
+from zerodelay.cli.flags import given
 from zerodelay.cli.sources import open_input
 
 SUBTYPE = click.Choice(
@@ -28,11 +28,11 @@ def zerodelay() -> None:
 
 
 @zerodelay.command()
-@options.job_options
-@options.coding_options
-@options.source_options
+@flags.job_options
+@flags.coding_options
+@flags.source_options
 @click.option(
-    "--tag", "tags", type=options.tag, multiple=True, metavar="NAME=TEXT", help="Add or replace a tag."
+    "--tag", "tags", type=flags.tag, multiple=True, metavar="NAME=TEXT", help="Add or replace a tag."
 )
 @click.option("--restart-interval", type=float, metavar="SECONDS", help="Between restart points.")
 def encode(
@@ -43,13 +43,13 @@ def encode(
 
 
 @zerodelay.command()
-@options.job_options
-@options.raw_option
+@flags.job_options
+@flags.raw_option
 @click.option(
     "--subtype", type=SUBTYPE, metavar="NAME", help="A precision such as PCM_16.  [default: the source's]"
 )
-@click.option("--start", type=options.place, metavar="PLACE", help="A frame (48000) or a time (1.5s, 2:30).")
-@click.option("--stop", type=options.place, metavar="PLACE", help="The same; not included.")
+@click.option("--start", type=flags.place, metavar="PLACE", help="A frame (48000) or a time (1.5s, 2:30).")
+@click.option("--stop", type=flags.place, metavar="PLACE", help="The same; not included.")
 @click.option("--join", is_flag=True, help="Begin at the first restart point of a stream under way.")
 @click.option("--salvage", is_flag=True, help="Replace damage with silence, and list the gaps.")
 def decode(inputs: tuple[str, ...], output: str | None, force: bool, quiet: bool, **rest: Any) -> None:
@@ -108,7 +108,7 @@ def _lines(name: str, found: "zd.Info", verified: bool) -> list[str]:
 @click.option(
     "-o", "--output", type=click.Path(path_type=Path), metavar="FOLDER", help="[default: a new one]"
 )
-@options.coding_options
+@flags.coding_options
 def demo(output: Path | None, **rest: Any) -> None:
     """Synthesize a short piece, code it, and leave both versions to listen to."""
     reports.announce_compiling()

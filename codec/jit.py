@@ -5,7 +5,9 @@ operations, and a kernel gives the same bits on every processor.
 """
 
 import hashlib
-from collections.abc import Callable
+import inspect
+import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -19,8 +21,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=True)
+    # Files left in site-packages would outlive an uninstall and shadow the next install.
+    usual = numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = usual or "UserProvidedCacheLocator,UserWideCacheLocator"
     with suppress(RuntimeError):  # Nowhere is writable: compile on every run.
-        compiled._cache = _Cache(function)
+        compiled.enable_caching()
+        source = _digest([Path(inspect.getfile(function))])
+        stamp = (_SOURCES, source, sys.version, numba.__version__, numba.config.BOUNDSCHECK)
+        compiled._cache._cache_file = _Entries(compiled.stats.cache_path, function.__qualname__, stamp)
+    numba.config.CACHE_LOCATOR_CLASSES = usual
     return cast(Function, compiled)
 
 
@@ -40,28 +49,19 @@ def inline(function: Function) -> Function:
     return helper(function, forceinline=True)
 
 
+def _digest(sources: Iterable[Path]) -> bytes:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(sources)))).digest()
+
+
 # Numba watches only a kernel's own file, but its callees and constants live in others.
-_SOURCES = hashlib.sha256(
-    b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.rglob("*.py"))))
-).digest()
-
-
-class _OutsideThePackage(caching.CompileResultCacheImpl):  # type: ignore[misc]
-    # Files left in site-packages outlive an uninstall and shadow the next install.
-    _locator_classes = (caching.UserProvidedCacheLocator, caching.UserWideCacheLocator)
-
-
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    _impl_class = _OutsideThePackage
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = (_SOURCES, self._impl.locator.get_source_stamp(), numba.__version__, numba.config.BOUNDSCHECK)
-        self._cache_file = _Entries(self._cache_path, self._impl.filename_base, stamp)
+_SOURCES = _digest(Path(__file__).parent.rglob("*.py"))
 
 
 class _Entries(caching.IndexDataCacheFile):  # type: ignore[misc]
-    """Entries named for all that they depend on. Numba's numbered ones let two first runs swap code."""
+    """Entries named for all that they depend on. Numba's numbered ones let two first runs swap code.
+
+    No public hook reaches this, which is one reason why pyproject.toml caps Numba's version.
+    """
 
     def _name(self, key: object) -> str:
         return hashlib.sha256(repr((self._index_name, self._source_stamp, key)).encode()).hexdigest() + ".nbc"

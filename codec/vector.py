@@ -13,8 +13,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 from zerodelay.jit import Function
@@ -61,12 +60,9 @@ def _operation(emit: Callable[..., Any], result: Any = None) -> Callable[[Functi
     """Give a function a meaning on vectors: `emit` gets its arguments with scalars spread over all lanes."""
 
     def register(function: Function) -> Function:
-        class Typer(AbstractTemplate):  # type: ignore[misc]
-            key = staticmethod(function)
-
-            def generic(self, args: Any, _: Any) -> Any:
-                vector = _first_vector(args)
-                return vector and (result(vector) if result else vector)(*args)
+        def typer(a: Any, b: Any = None, c: Any = None, d: Any = None) -> Any:
+            vector = _first_vector([a, b])
+            return vector and (result(vector) if result else vector)
 
         def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = _first_vector(signature.args)
@@ -82,7 +78,7 @@ def _operation(emit: Callable[..., Any], result: Any = None) -> Callable[[Functi
 
             return emit(builder, *map(spread, args, signature.args))
 
-        infer_global(function, types.Function(Typer))
+        type_callable(function)(lambda _: typer)
         lower_builtin(function, _VectorType, types.VarArg(types.Any))(lower)
         lower_builtin(function, types.Number, _VectorType)(lower)
         return function
@@ -185,12 +181,7 @@ def count_below(v: Vector, limit: Vector | Scalar) -> int:
     raise NotImplementedError
 
 
-@infer_global(operator.getitem)
-class _LaneTyper(AbstractTemplate):  # type: ignore[misc]
-    def generic(self, args: Any, _: Any) -> Any:
-        return args[0].dtype(args[0], types.intp) if isinstance(args[0], _VectorType) else None
-
-
+type_callable(operator.getitem)(lambda _: lambda v, lane: v.dtype if isinstance(v, _VectorType) else None)
 lower_builtin(operator.getitem, _VectorType, types.Integer)(
     lambda context, builder, signature, args: builder.extract_element(*args)
 )

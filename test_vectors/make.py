@@ -11,7 +11,7 @@ from zlib import crc32
 import numpy as np
 
 import zerodelay as zd
-from zerodelay.bitstream.frames import FrameWriter
+from zerodelay.bitstream.container import StreamWriter
 from zerodelay.bitstream.packing import pack
 from zerodelay.bitstream.parser import Parser
 
@@ -52,17 +52,17 @@ def in_calls(samples, length, actions, **options):
 
 def reserved_features():
     """A chunk to skip, and a change of M at a restart point, which no encoder makes yet."""
-    samples, writer = signal(400), FrameWriter()
+    samples, writer = signal(400), StreamWriter()
     configs = [next(Parser().feed(zd.encode(samples, 48000, levels=levels))).config for levels in (16, 6)]
     symbols = [zd.SymbolEncoder.from_config(config.to_bytes()).encode(samples[:200]) for config in configs]
     pieces = [
         writer.header(configs[0], {}),
-        writer.frame(200, pack(symbols[0], 16)),
+        writer.block(200, pack(symbols[0], 16)),
         writer.chunk(b"x", b"later"),
     ]
     pieces += [
         writer.restart(configs[1], 200, b""),
-        writer.frame(200, pack(symbols[1], 6)),
+        writer.block(200, pack(symbols[1], 6)),
         writer.closing(400),
     ]
     return np.tile(samples[:200], (2, 1)), b"".join(pieces)
@@ -149,7 +149,7 @@ def broken_streams():
     whole = header + b"".join(blocks) + closing
 
     def forged(config, *pieces):
-        writer = FrameWriter()
+        writer = StreamWriter()
         return writer.header(config, {}) + b"".join(getattr(writer, name)(*rest) for name, *rest in pieces)
 
     future = header[:13] + b"\x02" + header[14:-4]

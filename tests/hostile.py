@@ -16,10 +16,10 @@ from vectors import PACKETS, STREAMS, data_of, datagrams_of
 
 import zerodelay as zd
 from zerodelay.bitstream import packets
-from zerodelay.bitstream.frames import FrameWriter
+from zerodelay.bitstream.container import StreamWriter
 from zerodelay.bitstream.groups import packed_size
 from zerodelay.bitstream.packing import pack
-from zerodelay.bitstream.parser import Frame, Parser, Start
+from zerodelay.bitstream.parser import DataBlock, Parser, Start
 from zerodelay.cli.sources import open_source
 
 SEEDS = [list(Parser().feed(data_of(name)))[:7] for name in STREAMS]
@@ -78,7 +78,7 @@ def raw_stream(choose):
 
 
 def forged_stream(choose):
-    writer, data, position = FrameWriter(), b"", 0
+    writer, data, position = StreamWriter(), b"", 0
     for piece in choose.one_of(SEEDS):
         if isinstance(piece, Start):
             config = replace(piece.config, model=choose.spoil(piece.config.model))
@@ -86,7 +86,7 @@ def forged_stream(choose):
                 config = config.from_bytes(choose.spoil(config.to_bytes()))
             restart = position + choose.one_of([0] * 9 + [1, 2**40]), choose.spoil(piece.state)
             data += writer.restart(config, *restart) if piece.tags is None else writer.header(config, {})
-        elif isinstance(piece, Frame):
+        elif isinstance(piece, DataBlock):
             shape = frames, _ = min(piece.frames, 32768 // config.channels), config.channels
             size = packed_size(frames * config.channels, config.levels)
             payload = choose.spoil(piece.payload).ljust(size, b"\0")[:size]
@@ -94,7 +94,7 @@ def forged_stream(choose):
                 payload = pack(
                     np.full(shape, choose.one_of([0, 1, config.levels - 1]), np.uint8), config.levels
                 )
-            data, position = data + writer.frame(frames, payload), position + frames
+            data, position = data + writer.block(frames, payload), position + frames
     decode_every_way(data + writer.closing(position), choose)
 
 

@@ -13,7 +13,7 @@ from signals import RATE, sound, tone
 
 import zerodelay as zd
 from zerodelay.cli import wav
-from zerodelay.cli.options import place
+from zerodelay.cli.flags import place
 from zerodelay.cli.pcm import RAW_FORMATS, Pcm
 from zerodelay.cli.sinks import Sink, Sound
 from zerodelay.cli.sources import open_source

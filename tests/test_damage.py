@@ -7,7 +7,7 @@ import pytest
 from signals import sound
 
 import zerodelay as zd
-from zerodelay.bitstream.frames import FrameWriter
+from zerodelay.bitstream.container import StreamWriter
 from zerodelay.bitstream.parser import Parser
 
 RATE, CALL, INTERVAL = 8000, 100, 400
@@ -76,7 +76,7 @@ def test_salvage_loses_nothing_to_a_repeat_or_a_cut_and_survives_a_lost_header(p
 
 
 def test_salvage_refuses_a_forged_gap(pieces):
-    writer, config = FrameWriter(), next(Parser().feed(pieces[0])).config
+    writer, config = StreamWriter(), next(Parser().feed(pieces[0])).config
     with pytest.raises(zd.StreamError, match="too long"):
         salvage(writer.header(config, {}) + writer.closing(2**59))
 

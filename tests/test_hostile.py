@@ -10,7 +10,7 @@ import pytest
 from hostile import SEEDS
 
 import zerodelay as zd
-from zerodelay.bitstream.frames import CHUNK_HEAD, FrameWriter
+from zerodelay.bitstream.container import CHUNK_HEAD, StreamWriter
 
 SEEDED_RUN = """
 import random
@@ -34,7 +34,7 @@ def test_seeded_attacks_with_bounds_checked():
 
 
 def header(body):
-    return FrameWriter().chunk(b"H", body)
+    return StreamWriter().chunk(b"H", body)
 
 
 def with_config(config):

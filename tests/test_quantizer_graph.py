@@ -8,7 +8,7 @@ import pytest
 from scipy.special import logsumexp, softmax
 from scipy.stats import chisquare
 
-from zerodelay.quantizer_graph import Graph, Histogram, draw_path, push_weights
+from zerodelay.core.quantizer_graph import Graph, Histogram, draw_path, push_weights
 
 
 def problem(points, first, width):

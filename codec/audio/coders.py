@@ -24,7 +24,7 @@ from zerodelay.audio.kernels import Records
 from zerodelay.audio.tape import MAX_CODE_BYTES, Tape
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
-from zerodelay.coder import MAX_SAMPLE, Samples, Symbols
+from zerodelay.core.mode import MAX_SAMPLE, Samples, Symbols
 from zerodelay.errors import StreamError
 from zerodelay.vector import LANES
 
@@ -77,7 +77,7 @@ def _blank(config: Config) -> tuple[AudioModel, Records, Records]:
 
 
 class AudioDecoder:
-    """See `zerodelay.coder.Decoding`."""
+    """See `zerodelay.core.mode.Decoding`."""
 
     def __init__(self, config: Config, position: int = 0, state: bytes = b"") -> None:
         self.__setstate__((config, position, _blank(config)[1]))
@@ -117,7 +117,7 @@ class AudioDecoder:
 
 
 class AudioEncoder(AudioDecoder):
-    """See `zerodelay.coder.Encoding`."""
+    """See `zerodelay.core.mode.Encoding`."""
 
     clipped = 0
 

@@ -9,7 +9,7 @@ from zerodelay.audio import learner as learning
 from zerodelay.audio.records import F32, Record
 from zerodelay.audio.step import step
 from zerodelay.audio.tape import Tape
-from zerodelay.coder import Samples, Symbols
+from zerodelay.core.mode import Samples, Symbols
 from zerodelay.jit import helper, inline, kernel
 
 Records = NDArray[np.void]

@@ -15,9 +15,9 @@ from zerodelay.audio.quantizer import KNOTS, MAX_LEVELS, describe
 from zerodelay.audio.records import ONE, Record, record
 from zerodelay.audio.tape import Tape, positive
 from zerodelay.bitstream.audio_model import AudioModel
+from zerodelay.core.quantizer_graph import Graph, Histogram, draw_path, push_weights
 from zerodelay.generator import random_bits
 from zerodelay.jit import helper
-from zerodelay.quantizer_graph import Graph, Histogram, draw_path, push_weights
 from zerodelay.vector import LANES
 
 MAX_POINTS = 8 * MAX_LEVELS

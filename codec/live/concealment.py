@@ -5,9 +5,9 @@ from collections import deque
 
 import numpy as np
 
-from zerodelay.coder import Samples
+from zerodelay.core.mode import Array, Samples
+from zerodelay.core.output import saturated
 from zerodelay.jit import kernel
-from zerodelay.samples import Array, saturated
 
 MILLISECONDS = {"shortest": 2.5, "longest": 20, "match": 5, "join": 2, "hold": 10, "fade": 50}
 SLOWEST_RATE, FASTEST_RATE = 1600, 384_000  # Beyond these, the lengths in frames stay as they are.

@@ -11,12 +11,13 @@ from typing import NamedTuple
 from zerodelay.bitstream import packets
 from zerodelay.bitstream.config import FULL_SCALE, Config
 from zerodelay.bitstream.parser import Start
-from zerodelay.coder import Decoding, Samples, mode_of
-from zerodelay.decoder import decode_payload
+from zerodelay.core.mode import Array, Decoding, Samples
+from zerodelay.core.output import finish
 from zerodelay.errors import StreamError
 from zerodelay.live import loudness
 from zerodelay.live.inbox import Inbox, Packet
-from zerodelay.samples import Array, finish
+from zerodelay.stream.decoder import decode_payload
+from zerodelay.stream.modes import mode_of
 
 
 class Block(NamedTuple):

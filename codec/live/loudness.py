@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from zerodelay.bitstream.config import Config
-from zerodelay.coder import Samples
+from zerodelay.core.mode import Samples
 
 LOUDEST = 31  # full scale; each code below is 3 dB less, and 0 is silence
 

@@ -4,11 +4,11 @@ import numpy as np
 
 from zerodelay.bitstream import packets
 from zerodelay.bitstream.packets import Datagram
+from zerodelay.core.mode import Array
 from zerodelay.live.concealment import Concealer
 from zerodelay.live.follower import Block, Follower
 from zerodelay.live.inbox import Counters, Inbox
 from zerodelay.live.playhead import Playhead
-from zerodelay.samples import Array
 
 
 class Playout:

@@ -7,18 +7,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from zerodelay.bitstream import frames as layout
+from zerodelay.bitstream import container as layout
 from zerodelay.bitstream import packets
 from zerodelay.bitstream.config import LIMITS
 from zerodelay.bitstream.packets import Datagram
 from zerodelay.bitstream.parser import Start, parse_start
+from zerodelay.checks import as_bytes, known_options, whole_number
+from zerodelay.core.mode import Array
+from zerodelay.core.options import dtype_name, frames_in
 from zerodelay.errors import StreamError
 from zerodelay.live.concealment import Concealer
 from zerodelay.live.inbox import Counters, Inbox
 from zerodelay.live.playout import Playout
-from zerodelay.options import as_bytes, dtype_name, frames_in, whole_number
-from zerodelay.readiness import Ready, ready_to_decode_any_stream
-from zerodelay.samples import Array
+from zerodelay.stream.warmup import Ready, ready_to_decode_any_stream
 
 MAX_PULL = 1 << 31
 MAX_EARLY, MAX_UNFINISHED, MAX_RETIRED = 256, 8, 8
@@ -41,6 +42,7 @@ class PacketDecoder(Ready):
     in which late and repaired packets are still heard. One thread may push while another pulls.
     """
 
+    @known_options
     def __init__(
         self, samplerate: int, channels: int, dtype: DTypeLike = "int16", *, buffer: float = 0
     ) -> None:

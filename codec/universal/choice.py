@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from zerodelay.coder import Samples
+from zerodelay.core.mode import Samples
 from zerodelay.generator import random_bits, random_uniform
 from zerodelay.jit import kernel
 from zerodelay.online.rates import adaptive_rate, mix_loss, widen_gap

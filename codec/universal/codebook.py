@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from zerodelay.coder import Samples
+from zerodelay.core.mode import Samples
 from zerodelay.jit import inline, kernel
 from zerodelay.vector import LANES, count_below, load
 

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zerodelay.bitstream.config import LIMITS
-from zerodelay.coder import MAX_SAMPLE, Samples
+from zerodelay.checks import whole_number
+from zerodelay.core.intake import as_array
+from zerodelay.core.mode import MAX_SAMPLE, Samples
+from zerodelay.core.quantizer_graph import Graph, Histogram, closing_losses, edge_losses
 from zerodelay.errors import InputError
 from zerodelay.jit import inline, kernel
-from zerodelay.options import whole_number
-from zerodelay.quantizer_graph import Graph, Histogram, closing_losses, edge_losses
-from zerodelay.samples import as_array
 from zerodelay.universal.codebook import codebook, squared_error
 from zerodelay.universal.summary import companded
 from zerodelay.universal.weights import Path, graph_on, half_cells, histogram_on

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zerodelay.coder import Samples
+from zerodelay.core.mode import Samples
 from zerodelay.universal.choice import AdaHedge, Dice, rate_for
 from zerodelay.universal.codebook import codebook, squared_error
 from zerodelay.universal.summary import Batch, Grid, Summary

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from zerodelay.bitstream import universal_model as layout
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.universal_model import MAX_PERIOD, Model
-from zerodelay.coder import Samples, Symbols
+from zerodelay.core.mode import Samples, Symbols
 from zerodelay.errors import StreamError
 from zerodelay.jit import inline, kernel
 from zerodelay.universal.codebook import signed

@@ -3,7 +3,7 @@
 import numpy as np
 
 from zerodelay.bitstream.universal_model import MAX_PERIOD
-from zerodelay.coder import Samples
+from zerodelay.core.mode import Samples
 from zerodelay.universal.choice import Dice
 from zerodelay.universal.codebook import POINTS, codebook, squared_error
 from zerodelay.universal.learner import Learner, Quantizer, Setting

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from zerodelay.bitstream import universal_model as layout
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.universal_model import MAX_PERIOD, Model
-from zerodelay.coder import Samples, Symbols
+from zerodelay.core.mode import Samples, Symbols
 from zerodelay.jit import inline, kernel
 from zerodelay.universal import codebook
 from zerodelay.universal.choice import Dice

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zerodelay.coder import Samples
+from zerodelay.core.mode import Samples
+from zerodelay.core.quantizer_graph import Graph, Histogram
 from zerodelay.jit import kernel
-from zerodelay.quantizer_graph import Graph, Histogram
 from zerodelay.universal.weights import Path, graph_on, half_cells
 
 BAND = 64  # the grid points among which one level of a fitted grid may move

@@ -11,10 +11,10 @@ import numpy as np
 from zerodelay.bitstream import universal_model as layout
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.universal_model import Model
-from zerodelay.coder import Samples, Symbols
+from zerodelay.core.mode import Samples, Symbols
+from zerodelay.core.quantizer_graph import Histogram
 from zerodelay.errors import StreamError
 from zerodelay.jit import inline, kernel
-from zerodelay.quantizer_graph import Histogram
 from zerodelay.universal import codebook
 from zerodelay.universal.choice import Dice, FixedShare
 from zerodelay.universal.design import Design, index_length

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zerodelay.coder import Samples
+from zerodelay.core.mode import Samples
 from zerodelay.universal.choice import AdaHedge, Dice, FixedShare
 from zerodelay.universal.learner import Learner, Quantizer, Setting
 from zerodelay.universal.summary import Batch

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from zerodelay.coder import Samples
-from zerodelay.quantizer_graph import Graph, Histogram, draw_path, push_weights
+from zerodelay.core.mode import Samples
+from zerodelay.core.quantizer_graph import Graph, Histogram, draw_path, push_weights
 from zerodelay.vector import LANES
 
 Path = NDArray[np.int64]

@@ -16,7 +16,8 @@ from river import bandit, base, ensemble
 from scipy import sparse
 from scipy.optimize import linprog
 
-from zerodelay import online, quantizer_graph
+from zerodelay import online
+from zerodelay.core import quantizer_graph
 from zerodelay.online import pushing
 from zerodelay.online.options import Routes
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.special import logsumexp, softmax
 
-from zerodelay.quantizer_graph import Graph, Histogram
+from zerodelay.core.quantizer_graph import Graph, Histogram
 
 # Routes of 1 to 4 edges, a parallel edge, a dead end, and an edge that the source cannot reach.
 TANGLE = ["sa", "sb", "ab", "ac", "bc", "bt", "ct", "st", "ab", "ax", "yb"]

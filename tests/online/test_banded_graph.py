@@ -5,8 +5,8 @@ import pytest
 from online.oracles import quantizer_problem
 from scipy.special import softmax
 
+from zerodelay.core.quantizer_graph import draw_path, push_weights
 from zerodelay.online import PathForecaster
-from zerodelay.quantizer_graph import draw_path, push_weights
 
 
 @pytest.mark.parametrize("rate", [0.5, 30.0])

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from zerodelay import options as options_module
 from zerodelay import universal
 from zerodelay.bitstream.config import Config
+from zerodelay.stream import modes
 
 
 class Run(NamedTuple):
@@ -20,13 +20,15 @@ class Run(NamedTuple):
 
 
 def _configure(mode, levels, channels=1, dtype="float64", seed=0, **options):
-    return options_module.configure(8000, channels, dtype, mode=mode, levels=levels, seed=seed, **options)[0]
+    return modes.configure(8000, channels, dtype, {"mode": mode, "levels": levels, "seed": seed, **options})[
+        0
+    ]
 
 
 def _code(samples, mode, levels, cuts=(), seed=0, **options):
     frames = samples.reshape(len(samples), -1).astype(float)
     config = _configure(mode, levels, frames.shape[1], samples.dtype.name, seed, **options)
-    encoder, states = universal.encoder(config, **options), {}
+    encoder, states = universal.encoder(config, options, False, 0), {}
     symbols, decoded = np.empty(frames.shape, np.uint8), np.empty(frames.shape)
     for start, stop in zip([0, *cuts], [*cuts, len(frames)], strict=True):
         states[start] = encoder.restart()

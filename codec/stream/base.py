@@ -1,19 +1,21 @@
 """What every kind of encoder shares: checking samples, coding them, and making restart points."""
 
-from typing import Any
-
 import numpy as np
 
 from zerodelay.bitstream.config import Config
-from zerodelay.coder import Symbols, mode_of
-from zerodelay.readiness import Ready, ready_to_encode
-from zerodelay.samples import Array, Intake, Meter
+from zerodelay.core.intake import Intake
+from zerodelay.core.meter import Meter
+from zerodelay.core.mode import Array, ModeOptions, Symbols
+from zerodelay.stream.modes import mode_of
+from zerodelay.stream.warmup import Ready, ready_to_encode
 
 
-class Sender(Ready):
-    def __init__(self, config: Config, options: dict[str, Any], measure: bool = False) -> None:
+class BaseEncoder(Ready):
+    _packets = False
+
+    def __init__(self, config: Config, options: ModeOptions, measure: bool = False) -> None:
         self._config, self._options = config, options
-        self._coder = mode_of(config).encoder(config, **options)
+        self._coder = mode_of(config).encoder(config, options, self._packets, 0)
         self._intake, self._meter = Intake(config), Meter() if measure else None
         self._position = self._clipped_before_reset = 0
         self._get_ready()
@@ -46,7 +48,7 @@ class Sender(Ready):
         return symbols
 
 
-class RestartingSender(Sender):
+class RestartingEncoder(BaseEncoder):
     _restart_due = _reset_due = False
 
     def restart(self) -> None:
@@ -62,5 +64,7 @@ class RestartingSender(Sender):
         if not reset:
             return self._coder.restart()
         self._clipped_before_reset = self.clipped
-        self._coder = mode_of(self._config).encoder(self._config, self._position, **self._options)
+        self._coder = mode_of(self._config).encoder(
+            self._config, self._options, self._packets, self._position
+        )
         return b""

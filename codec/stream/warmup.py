@@ -9,9 +9,8 @@ import numpy as np
 
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.packing import pack, unpack
-from zerodelay.coder import mode_of
-from zerodelay.options import configure
-from zerodelay.samples import finish
+from zerodelay.core.output import finish
+from zerodelay.stream.modes import configure, mode_of
 
 REHEARSAL = 1024
 
@@ -31,7 +30,10 @@ def ready_to_decode(config: Config) -> None:
 def ready_to_encode(config: Config) -> None:
     """Rehearse on one channel of a rising tone, for long enough that a learner has had its say."""
     config, time = replace(config, channels=1), np.arange(REHEARSAL)[:, None]
-    encoder, samples = mode_of(config).encoder(config), np.sin(time) * time / REHEARSAL * config.full_scale
+    encoder, samples = (
+        mode_of(config).encoder(config, {}, False, 0),
+        np.sin(time) * time / REHEARSAL * config.full_scale,
+    )
     encoder.encode(samples, np.empty(samples.shape, np.uint8), np.empty_like(samples))
     encoder.restart()
     ready_to_decode(config)
@@ -39,9 +41,9 @@ def ready_to_encode(config: Config) -> None:
 
 @cache
 def ready_to_decode_any_stream() -> None:
-    textbook: dict[str, Any] = {"mode": "universal", "grid": 32, "block": 64}
+    textbook: dict[str, object] = {"mode": "universal", "grid": 32, "block": 64}
     for options in ({}, {"mode": "universal"}, textbook):
-        ready_to_decode(configure(8000, 1, "int16", **options)[0])
+        ready_to_decode(configure(8000, 1, "int16", options)[0])
 
 
 class Ready:

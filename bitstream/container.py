@@ -1,9 +1,9 @@
 """The pieces of a byte stream, and the writer that chains their checksums.
 
-    frame   count (1 or more, a varint) | packed symbols | CRC-32, continued from the last checksum
-    chunk   sync word | kind | length | the last checksum | body | CRC-32 of the chunk alone
+    data block  frames (1 or more, a varint) | packed symbols | CRC-32, continued from the last checksum
+    chunk       sync word | kind | length | the last checksum | body | CRC-32 of the chunk alone
 
-A stream is a header chunk, frames with restart chunks among them, and a closing chunk.
+A stream is a header chunk, data blocks with restart chunks among them, and a closing chunk.
 """
 
 import struct
@@ -12,12 +12,13 @@ from zlib import crc32
 
 import construct
 
-from zerodelay.bitstream.config import Config, Varint
+from zerodelay.bitstream import varint
+from zerodelay.bitstream.config import Config
 from zerodelay.errors import InputError
 
 SYNC = b"\0ZDC"
 HEADER, RESTART, CLOSING = b"H", b"R", b"E"
-MAX_FRAME_SYMBOLS = 1 << 15
+MAX_BLOCK_SAMPLES = 1 << 15
 MAX_BODY = 1 << 22
 MAX_TAGS, MAX_TAG_BYTES = 1024, 1 << 20
 MAX_POSITION = 1 << 60
@@ -34,7 +35,7 @@ CHUNK_HEAD_SIZE = CHUNK_HEAD.sizeof()
 _BYTES = construct.Prefixed(construct.Byte, construct.GreedyBytes)
 _TEXT = construct.PascalString(construct.Int24ul, "utf8")
 _TAG_COUNT = construct.ExprValidator(construct.Int16ul, lambda count, _: count <= MAX_TAGS)
-_POSITION = construct.ExprValidator(Varint(), lambda position, _: position < MAX_POSITION)
+_POSITION = construct.ExprValidator(varint.Varint(), lambda position, _: position < MAX_POSITION)
 
 RESTART_BODY = construct.Struct("config" / _BYTES, "position" / _POSITION, "state" / construct.GreedyBytes)
 HEADER_BODY = construct.Struct(
@@ -45,16 +46,11 @@ CLOSING_BODY = construct.Struct("frames" / construct.Int64ul, "size" / construct
 CLOSING_SIZE = CHUNK_HEAD_SIZE + CLOSING_BODY.sizeof() + CHECKSUM.size
 
 
-def varint(value: int) -> bytes:
-    """LEB128 by hand, since construct would take most of a small frame's time."""
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
-
-
 def restart_body(config: Config, position: int, state: bytes) -> bytes:
     return bytes(RESTART_BODY.build({"config": config.to_bytes(), "position": position, "state": state}))
 
 
-class FrameWriter:
+class StreamWriter:
     """Makes the pieces of one stream, which must be sent in the order that they are made."""
 
     def __init__(self) -> None:
@@ -75,8 +71,8 @@ class FrameWriter:
             HEADER, HEADER_BODY.build({"config": config.to_bytes(), "tags": list(tags.items())})
         )
 
-    def frame(self, frames: int, payload: bytes) -> bytes:
-        return self._seal(varint(frames) + payload, self._checksum)
+    def block(self, frames: int, payload: bytes) -> bytes:
+        return self._seal(varint.encode(frames) + payload, self._checksum)
 
     def restart(self, config: Config, position: int, state: bytes) -> bytes:
         return self.chunk(RESTART, restart_body(config, position, state))

@@ -1,25 +1,28 @@
 """Samples to datagrams."""
 
 import secrets
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from zerodelay.bitstream import packets
-from zerodelay.bitstream.frames import restart_body
+from zerodelay.bitstream.container import restart_body
 from zerodelay.bitstream.packets import Datagram, frames_that_fit
 from zerodelay.bitstream.packing import pack
+from zerodelay.checks import known_options, whole_number
+from zerodelay.core.intake import Chunk
+from zerodelay.core.mode import Array
+from zerodelay.core.options import CodingOptions, frames_in
 from zerodelay.live import loudness
-from zerodelay.options import configure, frames_in, whole_number
-from zerodelay.samples import Array, Chunk
-from zerodelay.sender import RestartingSender
+from zerodelay.stream.base import RestartingEncoder
+from zerodelay.stream.modes import configure
 
 LONGEST_WAIT = 0.5  # seconds between restart points
 DATA_PER_RESTART_BYTE = 5.3
 
 
-class PacketEncoder(RestartingSender):
+class PacketEncoder(RestartingEncoder):
     """Sends each call's samples at once, in datagrams of at most 1,200 bytes.
 
     One parity packet follows every `parity` data packets; 0 sends none. Restart points come every
@@ -28,6 +31,9 @@ class PacketEncoder(RestartingSender):
     The other options are those of `zerodelay.encode`, without `tags`.
     """
 
+    _packets = True
+
+    @known_options
     def __init__(
         self,
         samplerate: int,
@@ -38,9 +44,9 @@ class PacketEncoder(RestartingSender):
         restart_interval: float | None = None,
         session: int | None = None,
         measure: bool = False,
-        **options: Any,
+        **options: Unpack[CodingOptions],
     ) -> None:
-        super().__init__(*configure(samplerate, channels, dtype, packets=True, **options), measure)
+        super().__init__(*configure(samplerate, channels, dtype, options, packets=True), measure)
         config = self._config
         self._parity = whole_number("parity", parity, 0, packets.MAX_GROUP)
         self._session = (

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from zerodelay.bitstream.audio_model import EFFORTS, AudioModel
 from zerodelay.bitstream.config import Config
-from zerodelay.files import File, opened
-from zerodelay.seeking import BLOCK, list_streams
-from zerodelay.timeline import Timeline
+from zerodelay.checks import known_options
+from zerodelay.stream.files import File, opened
+from zerodelay.stream.seeking import BLOCK, list_streams
+from zerodelay.stream.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,12 @@ class Info:
         return math.log2(self.levels)
 
 
+@known_options
 def info(file: File, *, verify: bool = False) -> Info:
     """Describe a .zdc file from its two ends. With `verify`, decode all of it, and raise on any damage."""
     with opened(file) as source:
         if verify:
-            from zerodelay.reader import Reader  # It needs Numba.
+            from zerodelay.stream.reader import Reader  # It needs Numba.
 
             reader = Reader(source)
             frames = sum(map(len, reader))

@@ -7,12 +7,14 @@ from numpy.typing import DTypeLike
 
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.packing import unpack
-from zerodelay.bitstream.parser import Frame, Start
-from zerodelay.coder import Decoding, Samples, mode_of
-from zerodelay.options import as_bytes, dtype_name
-from zerodelay.readiness import Ready, ready_to_decode_any_stream
-from zerodelay.samples import Array, finish
-from zerodelay.timeline import Gap, Step, Timeline
+from zerodelay.bitstream.parser import DataBlock, Start
+from zerodelay.checks import as_bytes, known_options
+from zerodelay.core.mode import Array, Decoding, Samples
+from zerodelay.core.options import dtype_name
+from zerodelay.core.output import finish
+from zerodelay.stream.modes import mode_of
+from zerodelay.stream.timeline import Gap, Step, Timeline
+from zerodelay.stream.warmup import Ready, ready_to_decode_any_stream
 
 
 def decode_payload(coder: Decoding, config: Config, frames: int, payload: bytes) -> Samples:
@@ -30,7 +32,7 @@ class Player:
     def play(self, steps: Iterable[Step], channels: int, dtype: str) -> Array:
         parts = []
         for step in steps:
-            if isinstance(step, Frame):
+            if isinstance(step, DataBlock):
                 parts.append(finish(decode_payload(self._coder, self._config, *step), self._config, dtype))
             elif isinstance(step, Start):
                 self._config = step.config
@@ -47,6 +49,7 @@ class Decoder(Ready):
     silence of the same length and an entry in `gaps`, where otherwise it raises `StreamError`.
     """
 
+    @known_options
     def __init__(self, *, join: bool = False, salvage: bool = False, dtype: DTypeLike | None = None) -> None:
         self._timeline, self._player = Timeline(join=join, salvage=salvage), Player()
         self._dtype = None if dtype is None else dtype_name(dtype)

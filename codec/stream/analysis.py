@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,10 +10,14 @@ from numpy.typing import ArrayLike
 from zerodelay import universal
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.universal_model import unpack_model
-from zerodelay.coder import Samples, mode_of
+from zerodelay.checks import known_options, whole_number
+from zerodelay.core.intake import Intake, as_array
+from zerodelay.core.meter import Meter
+from zerodelay.core.mode import Array, ModeOptions, Samples
+from zerodelay.core.options import CodingOptions
+from zerodelay.core.output import finish
 from zerodelay.errors import InputError
-from zerodelay.options import configure, whole_number
-from zerodelay.samples import Array, Intake, Meter, as_array, finish
+from zerodelay.stream.modes import configure, mode_of
 from zerodelay.universal.hindsight import MAX_SWITCHES, best_quantizer, best_switching
 
 HISTORY_STEPS = 4  # to each tenfold length
@@ -52,13 +56,14 @@ class Analysis:
     history: tuple[Checkpoint, ...] = field(default=(), repr=False)
 
 
+@known_options
 def analyze(
     samples: ArrayLike,
     samplerate: int,
     *,
     best_switches: int | None = None,
     history: bool = False,
-    **options: Any,
+    **options: Unpack[CodingOptions],
 ) -> Analysis:
     """Code the samples with the options of `zerodelay.encode`, and measure the result.
 
@@ -68,12 +73,12 @@ def analyze(
     array = as_array(samples)
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"there is nothing to analyze in an array of shape {array.shape}")
-    config, options = configure(samplerate, array.size // len(array), array.dtype, **options)
+    config, own = configure(samplerate, array.size // len(array), array.dtype, options)
     frames = Intake(config).take(array).astype(np.float64, order="C")
     if best_switches is not None:
         best_switches = whole_number("best_switches", best_switches, 0, MAX_SWITCHES)
 
-    coder, raw = mode_of(config).encoder(config, **options), np.empty(frames.shape)
+    coder, raw = mode_of(config).encoder(config, own, False, 0), np.empty(frames.shape)
     allowances, start = {}, 0
     for stop in _stops(len(frames)) if history else [len(frames)]:
         coder.encode(frames[start:stop], np.empty(raw[start:stop].shape, np.uint8), raw[start:stop])
@@ -88,7 +93,7 @@ def analyze(
         name: getattr(config, name) for name in ("mode", "levels", "samplerate", "channels")
     }
     if allowances:
-        report |= _Hindsight(config, options, frames, raw, decoded).report(allowances, best_switches)
+        report |= _Hindsight(config, own, frames, raw, decoded).report(allowances, best_switches)
     return Analysis(
         **report,
         frames=len(frames),
@@ -114,9 +119,9 @@ class _Hindsight:
     """Sets a run of a universal mode beside the best quantizers, at its end or at any earlier frame."""
 
     def __init__(
-        self, config: Config, options: dict[str, Any], frames: Samples, raw: Samples, decoded: Array
+        self, config: Config, options: ModeOptions, frames: Samples, raw: Samples, decoded: Array
     ) -> None:
-        design, model = universal.textbook_design(config, **options), unpack_model(config)
+        design, model = universal.textbook_design(config, options), unpack_model(config)
         self._levels, self._planned = config.levels, design.switches if design else 0
         self._frames, self._errors = frames, frames - decoded
         self._proven_errors = (

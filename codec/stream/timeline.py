@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from zerodelay.bitstream.config import Config
-from zerodelay.bitstream.frames import MAX_FRAME_SYMBOLS
-from zerodelay.bitstream.parser import Closing, Damage, Frame, Parser, Piece, Start
+from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES
+from zerodelay.bitstream.parser import Closing, Damage, DataBlock, Parser, Piece, Start
 from zerodelay.errors import StreamError
 
 SILENCE_ALLOWANCE, SILENCE_PER_BYTE = 1 << 23, 8
@@ -32,7 +32,7 @@ class Silence(NamedTuple):
     frames: int
 
 
-Step = Start | Frame | Silence
+Step = Start | DataBlock | Silence
 
 
 class Timeline:
@@ -45,7 +45,7 @@ class Timeline:
         self.tags: Mapping[str, str] = {}
         self.gaps: list[Gap] = []
         self.position = position  # the frames yielded so far
-        self._parser = Parser(hunting=join, offset=offset)
+        self._parser = Parser(searching=join, offset=offset)
         self.salvage, self._joining = salvage, join
         self._inner = 0  # the position within the present stream
         self._mending = False
@@ -76,7 +76,7 @@ class Timeline:
             raise StreamError(self._failure)
         for piece in pieces:
             match piece:
-                case Frame():
+                case DataBlock():
                     self._mending = False
                     yield self._advance(piece)
                 case Start():
@@ -89,7 +89,7 @@ class Timeline:
                 case Damage():
                     self._report(piece.reason)
 
-    def _advance(self, step: Frame | Silence) -> Step:
+    def _advance(self, step: DataBlock | Silence) -> Step:
         self.position, self._inner = self.position + step.frames, self._inner + step.frames
         return step
 
@@ -111,7 +111,7 @@ class Timeline:
             if self._filled > SILENCE_ALLOWANCE + SILENCE_PER_BYTE * self._parser.offset:
                 self._fail(f"a gap of {missing} frames is too long to fill with silence")
             self.gaps[-1] = self.gaps[-1]._replace(stop=self.position + missing)
-            length = MAX_FRAME_SYMBOLS // self.config.channels
+            length = MAX_BLOCK_SAMPLES // self.config.channels
             for done in range(0, missing, length):
                 yield self._advance(Silence(min(length, missing - done)))
         self._inner, self._joining, self._mending = inner, False, False

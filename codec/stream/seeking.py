@@ -3,7 +3,7 @@
 import io
 from typing import BinaryIO, NamedTuple
 
-from zerodelay.bitstream.frames import CLOSING_SIZE
+from zerodelay.bitstream.container import CLOSING_SIZE
 from zerodelay.bitstream.parser import Closing, Parser, Start
 
 BLOCK = 1 << 16
@@ -27,7 +27,7 @@ class Entry(NamedTuple):
 
 def _first_start(file: BinaryIO, offset: int, stop: int) -> tuple[int, Start] | None:
     """The first header or restart point that lies wholly between two offsets."""
-    parser = Parser(hunting=True, offset=file.seek(offset))
+    parser = Parser(searching=True, offset=file.seek(offset))
     while data := file.read(min(BLOCK, stop - parser.end)):
         for piece in parser.feed(data):
             if isinstance(piece, Start):
@@ -40,7 +40,7 @@ def list_streams(file: BinaryIO) -> list[Stream]:
     begin, end, streams = file.tell(), file.seek(0, io.SEEK_END), []
     while end - CLOSING_SIZE >= begin:
         file.seek(end - CLOSING_SIZE)
-        closing = next(Parser(hunting=True).feed(file.read(CLOSING_SIZE)), None)
+        closing = next(Parser(searching=True).feed(file.read(CLOSING_SIZE)), None)
         if not isinstance(closing, Closing) or not CLOSING_SIZE < closing.size <= end - begin:
             break
         found = _first_start(file, end - closing.size, end)

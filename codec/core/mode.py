@@ -5,14 +5,16 @@ the stream's dtype, finite and no larger than `MAX_SAMPLE`, and symbols as uint8
 are cut into calls never changes the result. Coders can be pickled and deep-copied.
 """
 
-from importlib import import_module
-from typing import Any, Protocol, cast
+from collections.abc import Mapping
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zerodelay.bitstream.config import Config
 
+Array = NDArray[Any]
+ModeOptions = Mapping[str, Any]
 Samples = NDArray[np.float64]
 Symbols = NDArray[np.uint8]
 
@@ -31,11 +33,13 @@ class Decoding(Protocol):
 
 
 class Encoding(Protocol):
-    clipped: int
-    """How many samples lay outside the mode's range."""
+    @property
+    def clipped(self) -> int:
+        """How many samples lay outside the mode's range."""
 
-    restart_interval: int
-    """Frames between a byte stream's restart points, so that they cost under 1% of it."""
+    @property
+    def restart_interval(self) -> int:
+        """Frames between a byte stream's restart points, so that they cost under 1% of it."""
 
     def encode(self, samples: Samples, symbols: Symbols, decoded: Samples) -> None:
         """Fill `symbols`, and `decoded` with what a decoder makes of them."""
@@ -45,16 +49,14 @@ class Encoding(Protocol):
 
 
 class Mode(Protocol):
-    def plan(self, config: Config, *, packets: bool = False, **options: Any) -> bytes:
+    OPTIONS: Mapping[str, set[str]]
+    """The names of the options that it takes, under each name that it goes by."""
+
+    def plan(self, config: Config, options: ModeOptions, packets: bool) -> bytes:
         """`Config.model` for the caller's options, or `InputError`. For packets, keep the state small."""
 
-    def encoder(self, config: Config, position: int = 0, **options: Any) -> Encoding:
-        """An encoder that knows nothing yet, whose next frame is number `position`. Options are `plan`'s."""
+    def encoder(self, config: Config, options: ModeOptions, packets: bool, position: int) -> Encoding:
+        """An encoder that knows nothing yet, whose next frame is number `position`."""
 
     def decoder(self, config: Config, position: int = 0, state: bytes = b"") -> Decoding:
         """A decoder to match a new encoder or, given its state, a restart. Raises `StreamError` if forged."""
-
-
-def mode_of(config: Config) -> Mode:
-    """The module that implements a configuration's mode. Numba is not imported before this."""
-    return cast(Mode, import_module("zerodelay.audio" if config.mode == "audio" else "zerodelay.universal"))

@@ -8,19 +8,20 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import chain
-from typing import Any, Self
+from typing import Self, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from zerodelay.bitstream.config import SUBTYPES, Config
 from zerodelay.bitstream.parser import Start
-from zerodelay.decoder import Player
-from zerodelay.files import File, opened
-from zerodelay.options import as_bytes, dtype_name, whole_number
-from zerodelay.samples import Array
-from zerodelay.seeking import entry_before, list_streams
-from zerodelay.timeline import Gap, GapWarning, Step, Timeline
+from zerodelay.checks import as_bytes, known_options, whole_number
+from zerodelay.core.mode import Array
+from zerodelay.core.options import ReadOptions, dtype_name
+from zerodelay.stream.decoder import Player
+from zerodelay.stream.files import File, opened
+from zerodelay.stream.seeking import entry_before, list_streams
+from zerodelay.stream.timeline import Gap, GapWarning, Step, Timeline
 
 CORES = os.cpu_count() or 1
 READ_SIZE = 1 << 16
@@ -35,6 +36,7 @@ class Reader:
     `workers` is the number of threads that decode a file, by default one for each core.
     """
 
+    @known_options
     def __init__(
         self,
         file: File,
@@ -161,7 +163,8 @@ class Reader:
         return samples[:, 0] if self.config.flat and self.config.channels == 1 else samples
 
 
-def read(file: File, **options: Any) -> tuple[Array, int]:
+@known_options
+def read(file: File, **options: Unpack[ReadOptions]) -> tuple[Array, int]:
     """The samples of a .zdc file, and their rate. The options are those of `Reader`.
 
     With `salvage=True`, each gap is also given as a `GapWarning`.
@@ -169,10 +172,11 @@ def read(file: File, **options: Any) -> tuple[Array, int]:
     with Reader(file, **options) as reader:
         samples = reader.read()
     for gap in reader.gaps:
-        warnings.warn(GapWarning(gap), stacklevel=2)
+        warnings.warn(GapWarning(gap), stacklevel=3)
     return samples, reader.config.samplerate
 
 
-def decode(data: bytes, **options: Any) -> tuple[Array, int]:
+@known_options
+def decode(data: bytes, **options: Unpack[ReadOptions]) -> tuple[Array, int]:
     """The samples in a stream's bytes, in the shape and dtype that went in, and their rate. See `read`."""
     return read(io.BytesIO(as_bytes(data)), **options)

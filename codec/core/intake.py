@@ -1,17 +1,12 @@
-"""Between the caller's arrays and the float64 frames that the modes work on."""
-
-import math
-from typing import Any
+"""From the caller's arrays and PCM bytes to checked frames."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from zerodelay.bitstream.config import FULL_SCALE, Config
-from zerodelay.coder import MAX_SAMPLE, Samples
+from zerodelay.bitstream.config import Config
+from zerodelay.core.mode import MAX_SAMPLE, Array
 from zerodelay.errors import InputError
-from zerodelay.jit import kernel
 
-Array = NDArray[Any]
 Chunk = ArrayLike | bytes | bytearray | memoryview
 
 
@@ -70,52 +65,3 @@ class Intake:
             raise InputError(
                 f"the sample at {place} is {frames[frame, channel]}: it must be finite and within 2**40"
             )
-
-
-def finish(decoded: Samples, config: Config, dtype: str) -> Array:
-    """Round and saturate as the source was, then scale to `dtype`. This overwrites `decoded`."""
-    if config.step:
-        _round(decoded, config.step, config.full_scale)
-    if dtype != config.dtype:
-        if config.dtype == "float32":
-            decoded[:] = decoded.astype(np.float32)
-        decoded *= FULL_SCALE[dtype] / config.full_scale
-        return saturated(decoded, dtype)
-    return decoded.astype(dtype, copy=False)
-
-
-def saturated(samples: Samples, dtype: str) -> Array:
-    """Samples that are in a dtype's units, as that dtype. This overwrites them."""
-    if dtype.startswith("int"):
-        _round(samples, 1.0, FULL_SCALE[dtype])
-    return samples.astype(dtype, copy=False)
-
-
-class Meter:
-    """The signal-to-noise ratio of all that an encoder has coded."""
-
-    def __init__(self) -> None:
-        self._signal = self._noise = 0.0
-
-    def add(self, samples: Samples, decoded: Samples, config: Config) -> None:
-        if config.step:
-            _round(decoded, config.step, config.full_scale)
-        decoded -= samples
-        self._signal += np.einsum("ij,ij->", samples, samples)
-        self._noise += np.einsum("ij,ij->", decoded, decoded)
-
-    @property
-    def snr(self) -> float:
-        """In dB, and infinite if nothing was lost."""
-        if not self._noise or not self._signal:
-            return -math.inf if self._noise else math.inf
-        return 10 * math.log10(self._signal / self._noise)
-
-
-@kernel
-def _round(frames: Samples, step: float, full_scale: float) -> None:
-    samples, steps, lowest, highest = frames.reshape(frames.size), 1 / step, -full_scale, full_scale - step
-    for at in range(len(samples)):
-        sample = np.rint(samples[at] * steps) * step
-        sample = sample if sample > lowest else lowest
-        samples[at] = sample if sample < highest else highest

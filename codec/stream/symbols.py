@@ -1,25 +1,29 @@
 """One symbol for each sample, with no framing at all."""
 
-from typing import Any, Self
+from typing import Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from zerodelay.bitstream.config import Config
-from zerodelay.coder import Symbols, mode_of
+from zerodelay.checks import as_bytes, known_options
+from zerodelay.core.intake import Chunk, as_array, as_frames
+from zerodelay.core.mode import Array, Symbols
+from zerodelay.core.options import CodingOptions, EncoderOnlyOptions
+from zerodelay.core.output import finish
 from zerodelay.errors import InputError, StreamError
-from zerodelay.options import as_bytes, configure
-from zerodelay.readiness import Ready, ready_to_decode
-from zerodelay.samples import Array, Chunk, as_array, as_frames, finish
-from zerodelay.sender import Sender
+from zerodelay.stream.base import BaseEncoder
+from zerodelay.stream.modes import configure, for_mode, given, mode_of
+from zerodelay.stream.warmup import Ready, ready_to_decode
 
 SLICE = 1 << 15
 """The samples coded at a time, so that their float64 copies stay in the cache."""
 
 
-class SymbolEncoder(Sender):
+class SymbolEncoder(BaseEncoder):
     """Turns each sample into a symbol below M. The options are those of `zerodelay.encode`."""
 
+    @known_options
     def __init__(
         self,
         samplerate: int,
@@ -27,15 +31,16 @@ class SymbolEncoder(Sender):
         dtype: DTypeLike = "int16",
         *,
         measure: bool = False,
-        **options: Any,
+        **options: Unpack[CodingOptions],
     ) -> None:
-        super().__init__(*configure(samplerate, channels, dtype, **options), measure)
+        super().__init__(*configure(samplerate, channels, dtype, options), measure)
 
     @classmethod
-    def from_config(cls, config: bytes, **options: Any) -> Self:
+    @known_options
+    def from_config(cls, config: bytes, **options: Unpack[EncoderOnlyOptions]) -> Self:
         """An encoder for another coder's `config`. Options that only an encoder needs may be added."""
-        encoder = cls.__new__(cls)
-        Sender.__init__(encoder, Config.from_bytes(as_bytes(config)), options)
+        encoder, parsed = cls.__new__(cls), Config.from_bytes(as_bytes(config))
+        BaseEncoder.__init__(encoder, parsed, for_mode(parsed, given(options)))
         return encoder
 
     @property
@@ -57,10 +62,14 @@ class SymbolEncoder(Sender):
 class SymbolDecoder(Ready):
     """Turns each symbol into a sample. Give it the encoder's arguments, or use `from_config`."""
 
-    def __init__(self, samplerate: int, channels: int, dtype: DTypeLike = "int16", **options: Any) -> None:
-        self._begin(configure(samplerate, channels, dtype, **options)[0])
+    @known_options
+    def __init__(
+        self, samplerate: int, channels: int, dtype: DTypeLike = "int16", **options: Unpack[CodingOptions]
+    ) -> None:
+        self._begin(configure(samplerate, channels, dtype, options)[0])
 
     @classmethod
+    @known_options
     def from_config(cls, config: bytes) -> Self:
         decoder = cls.__new__(cls)
         decoder._begin(Config.from_bytes(as_bytes(config)))

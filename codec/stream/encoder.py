@@ -1,23 +1,28 @@
 """Samples to the bytes of a stream."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Unpack
 
 from numpy.typing import ArrayLike, DTypeLike
 
 from zerodelay.bitstream.config import LIMITS
-from zerodelay.bitstream.frames import MAX_FRAME_SYMBOLS, FrameWriter
+from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES, StreamWriter
 from zerodelay.bitstream.packing import pack
+from zerodelay.checks import known_options
+from zerodelay.core.intake import Chunk, as_array
+from zerodelay.core.options import CodingOptions, StreamOptions, frames_in
 from zerodelay.errors import InputError
-from zerodelay.files import File, replacing
-from zerodelay.options import configure, frames_in
-from zerodelay.samples import Chunk, as_array
-from zerodelay.sender import RestartingSender
+from zerodelay.stream.base import RestartingEncoder
+from zerodelay.stream.files import File, replacing
+from zerodelay.stream.modes import configure
 
 
-class Encoder(RestartingSender):
+class Encoder(RestartingEncoder):
     """Codes a stream chunk by chunk, and keeps nothing back. The options are those of `encode`."""
 
+    _flat = False
+
+    @known_options
     def __init__(
         self,
         samplerate: int,
@@ -27,13 +32,13 @@ class Encoder(RestartingSender):
         tags: Mapping[str, str] | None = None,
         restart_interval: float | None = None,
         measure: bool = False,
-        **options: Any,
+        **options: Unpack[CodingOptions],
     ) -> None:
-        super().__init__(*configure(samplerate, channels, dtype, **options), measure)
+        super().__init__(*configure(samplerate, channels, dtype, options, flat=self._flat), measure)
         self._interval = self._coder.restart_interval
         if restart_interval is not None:
             self._interval = max(frames_in("restart_interval", restart_interval, self._config.samplerate), 1)
-        self._writer = FrameWriter()
+        self._writer = StreamWriter()
         self._header = self._writer.header(self._config, {} if tags is None else tags)
         self._closed = False
 
@@ -51,8 +56,8 @@ class Encoder(RestartingSender):
                 pieces.append(self._writer.restart(config, self._position, self._restart_state()))
             # Restart points keep to fixed places, so that how the input is cut cannot change the sound.
             room = self._interval - self._position % self._interval
-            count = min(len(frames), room, MAX_FRAME_SYMBOLS // config.channels)
-            pieces.append(self._writer.frame(count, pack(self._code(frames[:count]), config.levels)))
+            count = min(len(frames), room, MAX_BLOCK_SAMPLES // config.channels)
+            pieces.append(self._writer.block(count, pack(self._code(frames[:count]), config.levels)))
             frames, self._restart_due = frames[count:], count == room
         return pieces
 
@@ -65,7 +70,14 @@ class Encoder(RestartingSender):
         return self._header + self._writer.closing(self._position)
 
 
-def encode(samples: ArrayLike, samplerate: int, **options: Any) -> bytes:
+class _FlatEncoder(Encoder):
+    """For one channel that came as `(frames,)`, and should go back so."""
+
+    _flat = True
+
+
+@known_options
+def encode(samples: ArrayLike, samplerate: int, **options: Unpack[StreamOptions]) -> bytes:
     """The bytes of a .zdc stream, for `(frames,)` or `(frames, channels)` of int16, int32 or floats.
 
     Options: `bits` (1 to 8, by default 4) or `levels` (2 to 256); `mode`; `seed`; `tags`; `subtype`;
@@ -77,12 +89,13 @@ def encode(samples: ArrayLike, samplerate: int, **options: Any) -> bytes:
         raise InputError(
             f"samples must be (frames,) or (frames, channels) with up to 64 channels, not {array.shape}"
         )
-    flat = array.ndim == 1
-    encoder = Encoder(samplerate, 1 if flat else array.shape[1], array.dtype, flat=flat, **options)
+    kind, channels = (_FlatEncoder, 1) if array.ndim == 1 else (Encoder, array.shape[1])
+    encoder = kind(samplerate, channels, array.dtype, **options)
     return b"".join([*encoder._pieces(array), encoder.close()])
 
 
-def write(file: File, samples: ArrayLike, samplerate: int, **options: Any) -> None:
+@known_options
+def write(file: File, samples: ArrayLike, samplerate: int, **options: Unpack[StreamOptions]) -> None:
     """Write a .zdc file, with the options of `encode`. A failure leaves any old file as it was."""
     data = encode(samples, samplerate, **options)
     with replacing(file) as output:

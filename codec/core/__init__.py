@@ -1,0 +1,1 @@
+"""What all coders share: the mode protocol, options, samples in and out, and the quantizer graph."""

@@ -1,0 +1,1 @@
+"""Bare symbols, byte streams and files, for links that lose nothing."""
