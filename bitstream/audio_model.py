@@ -1,8 +1,9 @@
 """The audio mode's numbers, as the header holds them: one byte each, within checked ranges."""
 
 from bisect import bisect
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import construct
 
@@ -11,41 +12,63 @@ from zerodelay.errors import StreamError
 
 EFFORTS = ("fast", "normal", "best")
 
+# A four-bit exponent and a four-bit mantissa, from 2**-12 to 15.5.
+_RATES = [(16 + byte % 16) * 2.0 ** (byte // 16 - 16) for byte in range(256)]
+_MIDPOINTS = [(low + high) / 2 for low, high in pairwise(_RATES)]
+
+
+def _listed(values: Sequence[object], first: int = 0) -> construct.Construct:
+    """A byte that stands for one of the values, counting from `first`."""
+    return construct.Mapping(construct.Byte, {value: code for code, value in enumerate(values, first)})
+
+
+def _rate(low: float, high: float) -> construct.Construct:
+    rate = construct.ExprAdapter(
+        construct.Byte, lambda byte, _: _RATES[byte], lambda x, _: bisect(_MIDPOINTS, x)
+    )
+    return construct.ExprValidator(rate, lambda value, _: low <= value <= high)
+
+
+Flag = Annotated[bool, _listed([False, True])]
+Taps = Annotated[int, _listed(range(0, 1025, 16))]
+SlowRate = Annotated[float, _rate(0, 0.125)]
+StepSize = Annotated[float, _rate(0, 0.75)]
+
 
 class AudioModel(NamedTuple):
-    """Counts of stages, taps and lags are in sixteens. A count of 0 turns its stage off."""
+    """In the header's order. A count of 0 turns its stage off, and rates are for each sample."""
 
-    effort: int  # which of EFFORTS chose the rest; a label only
-    stages: int  # of the main lattice
-    quick_stages: int  # of a second lattice, which forgets sooner
-    long_taps: int
-    short_taps: int
-    cross_taps: int  # over the neighbouring channel
-    coupled: int  # 1 if each channel is predicted from the same frame of the one before
-    pitch_lags: int
-    cued: int  # 1 if the waveform's phase corrects the scale
-    block: int  # log2 of the frames between the learner's draws
-    detail: int  # how finely a restart point holds the state
-    pooling: int  # log2 of how many of the histogram's knots share a value there
-    forgetting: float
-    quick_forgetting: float
-    taper: float  # how much longer each later stage remembers
-    damping: float  # noise added to the lattices' energies, in scales
-    long_step: float
-    short_step: float
-    pitch_rate: float
-    cue_step: float
-    fastest_mean: float  # the rate of the scale's first running mean
-    mean_ratio: float  # from each rate to the next
-    scale_step: float
-    overload: float  # what an outermost symbol counts as, over its level
-    jump: float  # what it adds to the scale's boost
-    surge: float  # and what it adds for each unit that the boost is already above 1
-    jump_decay: float
-    spread: float  # the slope of the quantizers' grid at 0
-    tail: float  # the smaller, the further the grid reaches
-    lean: float  # how far two levels are moved off centre: even ones would say nothing of the scale
-    prior: float  # the prior's share of the histogram
+    effort: Annotated[str, _listed(EFFORTS)] = "fast"  # which preset chose the rest; a label only
+    stages: Annotated[int, _listed(range(16, 65, 16), 1)] = 16  # the main lattice's order
+    quick_stages: Annotated[int, _listed(range(0, 65, 16))] = 0  # of a second lattice, which forgets sooner
+    long_taps: Taps = 0
+    short_taps: Taps = 0
+    cross_taps: Taps = 0  # over the neighbouring channel
+    coupled: Flag = False  # each channel is predicted from the same frame of the one before
+    pitch_lags: Taps = 0
+    modulated: Flag = False  # the waveform's phase corrects the scale
+    block: Annotated[int, _listed([2**n for n in range(8, 17)], 8)] = 2**14  # frames between quantizers
+    state_precision: Annotated[int, _listed(range(13))] = 0  # a restart point's bits below the scale
+    pooling: Annotated[int, _listed([2**n for n in range(7)])] = 1  # histogram knots to a value there
+    forgetting: SlowRate = 0
+    quick_forgetting: SlowRate = 0
+    taper: Annotated[float, _rate(0, 1)] = 0  # how much longer each later stage remembers
+    damping: Annotated[float, _rate(2**-8, 15.5)] = 1  # the lattices' white-noise correction, in scales
+    long_step: StepSize = 0
+    short_step: StepSize = 0
+    pitch_rate: SlowRate = 0
+    modulation_step: SlowRate = 0
+    fastest_mean: Annotated[float, _rate(0.0625, 0.875)] = 0.5  # the rate of the scale's first running mean
+    mean_ratio: Annotated[float, _rate(0.25, 0.875)] = 0.5  # from each rate to the next
+    scale_step: SlowRate = 0
+    overload: Annotated[float, _rate(0.5, 4)] = 1  # what an outermost symbol counts as, over its level
+    boost_step: Annotated[float, _rate(0, 15.5)] = 0  # what it adds to the scale's boost
+    boost_growth: Annotated[float, _rate(0, 4)] = 0  # and for each unit that the boost is already above 1
+    boost_decay: Annotated[float, _rate(0, 0.9375)] = 0
+    spread: Annotated[float, _rate(1, 15.5)] = 1  # the slope of the quantizers' grid at 0
+    tail: Annotated[float, _rate(2**-8, 1)] = 1  # the smaller, the further the grid reaches
+    bias: Annotated[float, _rate(0, 1)] = 0.4  # of two levels: even ones would say nothing of the scale
+    prior: Annotated[float, _rate(2**-6, 1)] = 1  # the prior's share of the histogram
 
     def to_bytes(self) -> bytes:
         """The header's form. Rates become the nearest that a byte can hold."""
@@ -60,55 +83,7 @@ class AudioModel(NamedTuple):
         return cls(*(fields[name] for name in cls._fields))
 
 
-# A four-bit exponent and a four-bit mantissa, from 2**-12 to 15.5.
-_RATES = [(16 + byte % 16) * 2.0 ** (byte // 16 - 16) for byte in range(256)]
-_MIDPOINTS = [(low + high) / 2 for low, high in pairwise(_RATES)]
-
-
-def _count(low: int, high: int) -> construct.Construct:
-    return construct.OneOf(construct.Byte, range(low, high + 1))
-
-
-def _rate(low: float, high: float) -> construct.Construct:
-    rate = construct.ExprAdapter(
-        construct.Byte,
-        lambda byte, _: _RATES[byte],
-        lambda value, _: bisect(_MIDPOINTS, value),
-    )
-    return construct.ExprValidator(rate, lambda value, _: low <= value <= high)
-
-
 _LAYOUT = construct.Struct(
-    "effort" / _count(0, len(EFFORTS) - 1),
-    "stages" / _count(1, 4),
-    "quick_stages" / _count(0, 4),
-    "long_taps" / _count(0, 64),
-    "short_taps" / _count(0, 64),
-    "cross_taps" / _count(0, 64),
-    "coupled" / _count(0, 1),
-    "pitch_lags" / _count(0, 64),
-    "cued" / _count(0, 1),
-    "block" / _count(8, 16),
-    "detail" / _count(0, 12),
-    "pooling" / _count(0, 6),
-    "forgetting" / _rate(0, 0.125),
-    "quick_forgetting" / _rate(0, 0.125),
-    "taper" / _rate(0, 1),
-    "damping" / _rate(2**-8, 15.5),
-    "long_step" / _rate(0, 0.75),
-    "short_step" / _rate(0, 0.75),
-    "pitch_rate" / _rate(0, 0.125),
-    "cue_step" / _rate(0, 0.125),
-    "fastest_mean" / _rate(0.0625, 0.875),
-    "mean_ratio" / _rate(0.25, 0.875),
-    "scale_step" / _rate(0, 0.125),
-    "overload" / _rate(0.5, 4),
-    "jump" / _rate(0, 15.5),
-    "surge" / _rate(0, 4),
-    "jump_decay" / _rate(0, 0.9375),
-    "spread" / _rate(1, 15.5),
-    "tail" / _rate(2**-8, 1),
-    "lean" / _rate(0, 1),
-    "prior" / _rate(2**-6, 1),
+    *(name / hint.__metadata__[0] for name, hint in AudioModel.__annotations__.items()),
     "length" / construct.Terminated,
 )

@@ -37,10 +37,6 @@ class Datagram(NamedTuple):
         data = WORD.pack(word) + self.body
         return data + SHORT.pack(crc_hqx(data, session))
 
-    def protected(self) -> int:
-        """What parity covers, as a number: the first byte and the payload."""
-        return self.kind | self.extra << 3 | int.from_bytes(self.body, "little") << 8
-
 
 def parse(data: bytes, session: int | None) -> tuple[int, Datagram] | None:
     """A sound datagram and its session. Only a restart packet can be of another session than this one."""

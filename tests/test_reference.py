@@ -97,7 +97,7 @@ def with_a_silence(samples):
 
 @pytest.mark.parametrize("effort", EFFORTS)
 @pytest.mark.parametrize("levels", [2, 7, 16, 200])
-def test_sleep_and_restarts_in_float64(effort, levels):
+def test_muting_and_restarts_in_float64(effort, levels):
     samples = with_a_silence(sound(1800, 2, "float64", seed=levels))
     assert_agreement(zd.encode(samples, RATE, effort=effort, levels=levels, restart_interval=0.011))
 

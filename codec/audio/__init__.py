@@ -1,7 +1,8 @@
-"""The audio mode: a backward-adaptive predictor and scale around a learned quantizer.
+"""The audio mode: backward-adaptive ADPCM around a learned quantizer.
 
-`step` wires the stages together, and `presets` holds their numbers. The functions here are
-those of `zerodelay.core.mode.Mode`.
+`step` is the block diagram, and each stage has a module. Their constants are frozen by docs/FORMAT.md.
+What an encoder may tune is in `presets` and `shaper` alone. The functions here are those of
+`zerodelay.core.mode.Mode`.
 """
 
 from collections.abc import Mapping

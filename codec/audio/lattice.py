@@ -1,13 +1,14 @@
-"""The short-term predictor: a Burg lattice on the decoded signal, updated at every sample.
+"""The short-term predictor: a gradient-adaptive lattice with Burg's update, on the decoded signal.
 
-Its reflection coefficients stay within -1 and 1, so it is stable whatever it is fed. The forward
-errors are the prefix sums of its prediction, so sixteen stages advance at once.
+Its reflection coefficients stay within -1 and 1, so it is stable whatever it is fed. It departs from
+the textbook in weighting each sample by 1 / scale, so that loud passages do not outvote quiet ones, and
+in taking the forward errors as prefix sums of its prediction, so that sixteen stages advance at once.
 """
 
 import numpy as np
 
 from zerodelay.audio.records import F32, ONE, ZERO, Record, floats, record
-from zerodelay.audio.tape import Tape, multiple, positive
+from zerodelay.audio.state_io import StateIO, multiple, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, Vector, at_most, load, prefix_sums, shift_in, store
@@ -20,33 +21,33 @@ LATTICE = record(
     correlation=floats(MAX_STAGES),
     energy=floats(MAX_STAGES),
     partial=floats(MAX_STAGES),  # the predictions of order 1, 2, ...
-    keep=floats(MAX_STAGES),
-    usual_keep=floats(MAX_STAGES),
+    decay=floats(MAX_STAGES),
+    steady_decay=floats(MAX_STAGES),
     stages="i8",
     damping="f4",
 )
 
 Edge = tuple[Vector, Vector, Vector]
 ZEROS = np.zeros(LANES, F32)
-HASTE_SHARE = F32(1 / 16)
+STARTUP_SHARE = F32(1 / 16)
 
 
 def prepare(lattice: Record, stages: int, forgetting: float, model: AudioModel) -> None:
-    lattice["stages"], lattice["damping"] = LANES * stages, model.damping
-    lattice["usual_keep"] = 1 - forgetting / (1 + model.taper * np.arange(MAX_STAGES))
+    lattice["stages"], lattice["damping"] = stages, model.damping
+    lattice["steady_decay"] = 1 - forgetting / (1 + model.taper * np.arange(MAX_STAGES))
 
 
 @helper
-def wake(lattice: Record, scale: F32) -> None:
+def reset(lattice: Record, scale: F32) -> None:
     for stage in range(lattice.stages):
         lattice.backward[stage] = lattice.reflection[stage] = lattice.partial[stage] = 0
         lattice.correlation[stage], lattice.energy[stage] = 0, scale
 
 
 @inline
-def tend(lattice: Record, haste: F32) -> None:
+def update_slow(lattice: Record, startup_rate: F32) -> None:
     for at in range(0, lattice.stages, LANES):
-        store(lattice.keep, at, at_most(load(lattice.usual_keep, at), ONE - haste * HASTE_SHARE))
+        store(lattice.decay, at, at_most(load(lattice.steady_decay, at), ONE - startup_rate * STARTUP_SHARE))
 
 
 @inline
@@ -58,7 +59,7 @@ def prediction(lattice: Record) -> F32:
 def _advance(lattice: Record, at: int, sample: F32, weight: F32, noise: F32, below: Edge) -> Edge:
     """Sixteen stages. Returns what the next sixteen need from them."""
     partial, old = load(lattice.partial, at), load(lattice.reflection, at)
-    backward, keep = load(lattice.backward, at), load(lattice.keep, at)
+    backward, decay = load(lattice.backward, at), load(lattice.decay, at)
     correlation, energy = load(lattice.correlation, at), load(lattice.energy, at)
     lower = shift_in(partial, below[0])
     # The coefficients lag a sample, and the sample enters last, so that little has to wait for it.
@@ -68,8 +69,8 @@ def _advance(lattice: Record, at: int, sample: F32, weight: F32, noise: F32, bel
     store(lattice.partial, at, prefix_sums(reflection * delayed))
     store(lattice.backward, at, delayed)
     store(lattice.reflection, at, reflection)
-    store(lattice.correlation, at, correlation * keep + (weighted + weighted) * forward)
-    store(lattice.energy, at, energy * keep + noise + weighted * backward + forward * weight * forward)
+    store(lattice.correlation, at, correlation * decay + (weighted + weighted) * forward)
+    store(lattice.energy, at, energy * decay + noise + weighted * backward + forward * weight * forward)
     return partial, known, old
 
 
@@ -88,16 +89,16 @@ def adapt(lattice: Record, sample: F32, scale: F32, boost: F32) -> None:
 
 
 @helper
-def carry(lattice: Record, tape: Tape, scale: float, fineness: float) -> None:
-    """Round each stage so that it moves the prediction by about `fineness` of the scale."""
+def serialize(lattice: Record, io: StateIO, scale: float, resolution: float) -> None:
+    """Round each stage so that it moves the prediction by about `resolution` of the scale."""
     previous = F32(scale)
     for stage in range(lattice.stages - 1, -1, -1):
-        previous = lattice.energy[stage] = positive(tape, lattice.energy[stage], previous, 1)
+        previous = lattice.energy[stage] = positive(io, lattice.energy[stage], previous, 1)
     partial = ZERO
     for stage in range(lattice.stages):
         gain = max(1.0, np.sqrt(np.float64(lattice.energy[stage]) / lattice.energy[lattice.stages - 1]))
-        reflection = multiple(tape, lattice.reflection[stage], fineness / gain, min(gain / 8, 1.0))
+        reflection = multiple(io, lattice.reflection[stage], resolution / gain, min(gain / 8, 1.0))
         lattice.reflection[stage] = max(-1.0, min(reflection, 1.0))
         lattice.correlation[stage] = lattice.reflection[stage] * lattice.energy[stage]
-        lattice.backward[stage] = multiple(tape, lattice.backward[stage], scale * fineness, scale * gain)
+        lattice.backward[stage] = multiple(io, lattice.backward[stage], scale * resolution, scale * gain)
         partial = lattice.partial[stage] = partial + lattice.reflection[stage] * lattice.backward[stage]

@@ -1,9 +1,9 @@
-"""Learns the quantizer from the symbols alone, so that both ends draw the same one and none is sent.
+"""Learns the quantizer by exponential weights, where other ADPCM coders have a fixed Lloyd-Max table.
 
-The candidates' code points lie on a grid that is even where the prior's best quantizer is. After a
-block, each symbol's count is spread over its cell in proportion to the histogram so far. The next
-quantizer is then drawn by exponential weights, from a band of the graph around the histogram's
-high-rate optimum.
+It learns from the symbols alone, so that both ends draw the same one and none is sent. The candidates'
+code points lie on a companded grid, even where the prior's best quantizer is. After a block, each
+symbol's count is spread over its cell in proportion to the histogram so far. The next quantizer is then
+drawn from a band of the graph around the histogram's high-rate (Panter-Dite) optimum.
 """
 
 import math
@@ -11,9 +11,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zerodelay.audio.quantizer import KNOTS, MAX_LEVELS, describe
+from zerodelay.audio.quantizer import KNOTS, MAX_LEVELS, fill_tables
 from zerodelay.audio.records import ONE, Record, record
-from zerodelay.audio.tape import Tape, positive
+from zerodelay.audio.state_io import StateIO, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.core.quantizer_graph import Graph, Histogram, draw_path, push_weights
 from zerodelay.generator import random_bits
@@ -38,7 +38,7 @@ LEARNER = record(
     seed="u8",
     rate="f8",
     prior_share="f8",
-    lean="f8",
+    bias="f8",
 )
 
 MEMORY = 4096  # samples
@@ -58,15 +58,15 @@ def prepare(learner: Record, model: AudioModel, levels: int, seed: int) -> None:
     learner["grid"][:points] = expand(model, (2 * np.arange(points) + 1) / points - 1)
     learner["centres"][: 2 * points] = expand(model, centres)
     learner["prior"][: 2 * points] = prior / np.cumsum(prior)[-1]
-    learner["points"], learner["block"], learner["seed"] = points, 1 << model.block, seed
+    learner["points"], learner["block"], learner["seed"] = points, model.block, seed
     # Draws then lose about 0.3% to the best quantizer, whatever M is.
     learner["rate"] = 256 * levels**3 / (model.spread * model.spread)
-    learner["prior_share"], learner["lean"] = model.prior, model.lean * (levels == 2)
+    learner["prior_share"], learner["bias"] = model.prior, model.bias * (levels == 2)
 
 
 @helper
 def _density(learner: Record, quantizer: Record, knot: int) -> float:
-    return float(learner.prior_share + (1 - learner.prior_share) * quantizer.shape[knot])
+    return float(learner.prior_share + (1 - learner.prior_share) * quantizer.histogram[knot])
 
 
 @helper
@@ -82,7 +82,7 @@ def _accumulate(learner: Record, quantizer: Record) -> None:
 
 
 @helper
-def absorb(learner: Record, quantizer: Record) -> None:
+def update_histogram(learner: Record, quantizer: Record) -> None:
     """Move the counts since the last draw into the histogram."""
     seen = 0
     for symbol in range(quantizer.count):
@@ -107,7 +107,7 @@ def absorb(learner: Record, quantizer: Record) -> None:
     for knot in range(KNOTS):
         around = observed[max(knot - 1, 0)] + observed[min(knot + 1, KNOTS - 1)]
         smoothed = observed[knot] + (around - 2 * observed[knot]) * SMOOTHING + 2.0**-20
-        quantizer.shape[knot] += (smoothed - quantizer.shape[knot]) * rate
+        quantizer.histogram[knot] += (smoothed - quantizer.histogram[knot]) * rate
 
 
 @helper
@@ -142,16 +142,16 @@ def draw(learner: Record, quantizer: Record, position: int) -> None:
     push_weights(graph, seen, rate, learner.onward[:])
     draw_path(graph, seen, rate, learner.onward[:], seed, learner.path[:])
     for symbol in range(quantizer.count):
-        quantizer.levels[symbol] = learner.grid[learner.path[symbol]] + learner.lean
-    describe(quantizer)
+        quantizer.levels[symbol] = learner.grid[learner.path[symbol]] + learner.bias
+    fill_tables(quantizer)
 
 
 @helper
-def carry(quantizer: Record, tape: Tape, pooling: int) -> None:
-    group, previous = 1 << pooling, ONE
-    for start in range(0, KNOTS, group):
+def serialize(quantizer: Record, io: StateIO, pooling: int) -> None:
+    previous = ONE
+    for start in range(0, KNOTS, pooling):
         mean = 0.0
-        for knot in range(start, start + group):
-            mean += quantizer.shape[knot] / group
-        previous = positive(tape, np.float32(mean), previous, 2)
-        quantizer.shape[start : start + group] = min(max(np.float64(previous), 2.0**-20), 2.0**20)
+        for knot in range(start, start + pooling):
+            mean += quantizer.histogram[knot] / pooling
+        previous = positive(io, np.float32(mean), previous, 2)
+        quantizer.histogram[start : start + pooling] = min(max(np.float64(previous), 2.0**-20), 2.0**20)

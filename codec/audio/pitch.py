@@ -1,7 +1,7 @@
-"""Forecasts a signal from one pitch period earlier: once for the error, once for its envelope.
+"""Long-term prediction from a pitch period earlier: once for the error, and once for its envelope.
 
-It keeps the signal's running autocorrelation, and averages the forecasts from all lags, each
-weighted by the fourth power of its correlation. So no period has to be picked.
+Speech coders pick one lag and send it. With no side channel, this keeps the running autocorrelation,
+and averages the predictions from all lags, each weighted by the fourth power of its correlation.
 """
 
 from zerodelay.audio.records import F32, ONE, ZERO, Record, floats, larger, record
@@ -25,27 +25,23 @@ LEAST_CORRELATION = F32(2.0**-8)
 ENVELOPE_RATE, MEAN_RATE, SOFTENING, EMPHASIS = F32(5 / 16), F32(5 / 256), F32(3 / 16), F32(3 / 2)
 
 
-def prepare(pitch: Record, lags: int, rate: float) -> None:
-    pitch["lags"], pitch["rate"] = lags, rate
-
-
 @helper
-def forget(pitch: Record) -> None:
+def reset(pitch: Record) -> None:
     pitch.correlation[: pitch.lags] = 0
     pitch.history[: 2 * (pitch.lags + SHORTEST_LAG)] = 0
     pitch.power, pitch.envelope, pitch.mean = 0, 1, 1
 
 
 @inline
-def forecast(pitch: Record, newest: F32, least_power: F32, ahead: int) -> F32:
+def predict(pitch: Record, newest: F32, least_power: F32, ahead: int) -> F32:
     pitch.power += (newest * newest + least_power - pitch.power) * pitch.rate
-    gain, keep, ring = newest * pitch.rate / pitch.power, ONE - pitch.rate, pitch.lags + SHORTEST_LAG
+    gain, decay, ring = newest * pitch.rate / pitch.power, ONE - pitch.rate, pitch.lags + SHORTEST_LAG
     head = pitch.head = pitch.head - 1 if pitch.head else ring - 1
     pitch.history[head] = pitch.history[head + ring] = newest
     sums = weights = load(pitch.correlation, 0) * ZERO
     for at in range(0, pitch.lags, LANES):
         then = head + SHORTEST_LAG + at
-        correlation = load(pitch.correlation, at) * keep + load(pitch.history, then) * gain
+        correlation = load(pitch.correlation, at) * decay + load(pitch.history, then) * gain
         store(pitch.correlation, at, correlation)
         correlation = at_least(correlation, LEAST_CORRELATION)
         square = correlation * correlation
@@ -55,13 +51,11 @@ def forecast(pitch: Record, newest: F32, least_power: F32, ahead: int) -> F32:
 
 
 @inline
-def forecast_size(pitch: Record, size: F32, steady: F32) -> F32:
-    """The next error's size from this one's. `steady` is a slow mean of the sizes."""
-    envelope = pitch.envelope = pitch.envelope + (size / steady - pitch.envelope) * ENVELOPE_RATE
+def predict_magnitude(pitch: Record, magnitude: F32, steady: F32) -> F32:
+    """The next error's magnitude from this one's. `steady` is a slow mean of them."""
+    envelope = pitch.envelope = pitch.envelope + (magnitude / steady - pitch.envelope) * ENVELOPE_RATE
     softened = envelope / (ONE + SOFTENING * envelope)
     pitch.mean += (softened - pitch.mean) * MEAN_RATE
     # Two samples ahead, since the envelope itself lags by one.
-    return F32(
-        larger(pitch.mean + forecast(pitch, softened - pitch.mean, LEAST_CORRELATION, 2) * EMPHASIS, ZERO)
-        * steady
-    )
+    ahead = predict(pitch, softened - pitch.mean, LEAST_CORRELATION, 2)
+    return F32(larger(pitch.mean + ahead * EMPHASIS, ZERO) * steady)

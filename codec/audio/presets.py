@@ -1,68 +1,71 @@
-"""The numbers that an encoder chooses. Streams carry them, so they can change without a new format.
+"""The numbers that an encoder may tune. Streams carry those that a decoder needs, so no format freezes them.
 
 tests/bench/tune.py searches for them.
 """
 
-import math
-from collections.abc import Mapping
-
 import numpy as np
 
 from zerodelay.audio.shaper import Shape
-from zerodelay.bitstream.audio_model import EFFORTS, AudioModel
+from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 
 WIDE_BAND = 24_000
 """From this rate up, a sample says less and the stages remember more of them."""
 
+MUTE_HANGOVER = 0.02  # seconds of digital silence before a channel is muted
+RESTART_SHARE = 0.008  # of a byte stream
+
 # fmt: off
-STAGES = ("stages", "quick_stages", "long_taps", "short_taps", "cross_taps", "coupled", "pitch_lags", "cued",
-          "block")
-PREDICTOR = ("forgetting", "quick_forgetting", "taper", "long_step", "short_step", "pitch_rate", "cue_step")
 PREDICTORS = {
-    ("fast", "narrow"):   (1, 0,  0, 0, 0, 0,  0, 0, 14,   0.018,  0,      0.2,   0,    0,    0,     0),
-    ("fast", "mono"):     (1, 0,  0, 0, 0, 0,  0, 0, 14,   0.0045, 0,      0.06,  0,    0,    0,     0),
-    ("fast", "wide"):     (1, 0,  0, 0, 0, 0,  0, 0, 14,   0.0045, 0,      0.06,  0,    0,    0,     0),
-    ("normal", "narrow"): (1, 0,  8, 0, 0, 1,  0, 1, 11,   0.0145, 0,      0.22,  0.64, 0,    0,     0.01),
-    ("normal", "mono"):   (2, 0, 12, 0, 0, 0,  0, 1, 13,   0.0035, 0,      0.045, 0.3,  0,    0,     0.005),
-    ("normal", "wide"):   (1, 0,  7, 0, 0, 1,  0, 0, 14,   0.0025, 0,      0.02,  0.17, 0,    0,     0),
-    ("best", "narrow"):   (2, 1, 12, 2, 1, 1, 12, 1, 10,   0.007,  0.025,  0.07,  0.6,  0.09, 0.014, 0.01),
-    ("best", "mono"):     (4, 2, 32, 4, 0, 0, 32, 1, 11,   0.0016, 0.0076, 0.006, 0.19, 0.16, 0.005, 0.005),
-    ("best", "wide"):     (4, 2, 32, 4, 1, 1, 32, 1, 11,   0.0013, 0.0064, 0.015, 0.14, 0.09, 0.005, 0.001),
+    ("fast", "narrow"): AudioModel(stages=16, forgetting=0.018, taper=0.2),
+    ("fast", "mono"): AudioModel(stages=16, forgetting=0.0045, taper=0.06),
+    ("fast", "wide"): AudioModel(stages=16, forgetting=0.0045, taper=0.06),
+    ("normal", "narrow"): AudioModel(stages=16, forgetting=0.0145, taper=0.22, long_taps=128, long_step=0.64,
+        coupled=True, modulated=True, modulation_step=0.01, block=2048),
+    ("normal", "mono"): AudioModel(stages=32, forgetting=0.0035, taper=0.045, long_taps=192, long_step=0.3,
+        modulated=True, modulation_step=0.005, block=8192),
+    ("normal", "wide"): AudioModel(stages=16, forgetting=0.0025, taper=0.02, long_taps=112, long_step=0.17,
+        coupled=True),
+    ("best", "narrow"): AudioModel(stages=32, forgetting=0.007, taper=0.07, long_taps=192, long_step=0.6,
+        quick_stages=16, quick_forgetting=0.025, short_taps=32, short_step=0.09, cross_taps=16, coupled=True,
+        pitch_lags=192, pitch_rate=0.014, modulated=True, modulation_step=0.01, block=1024),
+    ("best", "mono"): AudioModel(stages=64, forgetting=0.0016, taper=0.006, long_taps=512, long_step=0.19,
+        quick_stages=32, quick_forgetting=0.0076, short_taps=64, short_step=0.16,
+        pitch_lags=512, pitch_rate=0.005, modulated=True, modulation_step=0.005, block=2048),
+    ("best", "wide"): AudioModel(stages=64, forgetting=0.0013, taper=0.015, long_taps=512, long_step=0.14,
+        quick_stages=32, quick_forgetting=0.0064, short_taps=64, short_step=0.09, cross_taps=16, coupled=True,
+        pitch_lags=512, pitch_rate=0.005, modulated=True, modulation_step=0.001, block=2048),
 }
 
-# By the number of levels; others are interpolated. Two symbols say nothing of the error's shape, and
-# learning from them measured worse, so there the prior is all.
-QUANTIZER = ("jump", "surge", "jump_decay", "overload", "spread", "tail", "fastest_mean", "mean_ratio",
-             "scale_step", "damping", "prior")
+# Other numbers of levels are interpolated. Two symbols say nothing of the error's shape, and learning
+# from them measured worse, so there the prior is all.
+LEVELS =            (2,       3,      4,     8,     16,    64,    256)
 NARROW_QUANTIZERS = {
-    2:   (0.066, 0.01, 0.35, 3.9, 1.4, 0.5,    0.2,   0.47, 0.00097, 0.2,   1),
-    3:   (0.44,  0.1,  0.29, 1.2, 3.2, 0.031,  0.27,  0.47, 0.0062,  0.43,  0.25),
-    4:   (0.38,  0.5,  0.4,  1.5, 2.3, 0.026,  0.46,  0.5,  0.011,   0.35,  0.125),
-    8:   (0.84,  0.8,  0.52, 1.2, 2.9, 0.076,  0.32,  0.45, 0.015,   0.13,  0.125),
-    16:  (1.2,   1.0,  0.64, 1.1, 3.5, 0.042,  0.34,  0.48, 0.015,   0.056, 0.125),
-    64:  (2.0,   1.0,  0.43, 1.2, 3.3, 0.032,  0.5,   0.52, 0.017,   0.02,  0.125),
-    256: (2.2,   1.0,  0.47, 1.3, 3.0, 0.0064, 0.67,  0.74, 0.0096,  0.078, 0.125),
+    "boost_step":   (0.066,   0.44,   0.38,  0.84,  1.2,   2.0,   2.2),
+    "boost_growth": (0.01,    0.1,    0.5,   0.8,   1.0,   1.0,   1.0),
+    "boost_decay":  (0.35,    0.29,   0.4,   0.52,  0.64,  0.43,  0.47),
+    "overload":     (3.9,     1.2,    1.5,   1.2,   1.1,   1.2,   1.3),
+    "spread":       (1.4,     3.2,    2.3,   2.9,   3.5,   3.3,   3.0),
+    "tail":         (0.5,     0.031,  0.026, 0.076, 0.042, 0.032, 0.0064),
+    "fastest_mean": (0.2,     0.27,   0.46,  0.32,  0.34,  0.5,   0.67),
+    "mean_ratio":   (0.47,    0.47,   0.5,   0.45,  0.48,  0.52,  0.74),
+    "scale_step":   (0.00097, 0.0062, 0.011, 0.015, 0.015, 0.017, 0.0096),
+    "damping":      (0.2,     0.43,   0.35,  0.13,  0.056, 0.02,  0.078),
+    "prior":        (1,       0.25,   0.125, 0.125, 0.125, 0.125, 0.125),
 }
-WIDE_QUANTIZERS = {
-    2:   (0.057, 0.01, 0.87, 2.6, 2.0, 0.034,  0.081, 0.51, 0.0004,  0.17,  1),
-    3:   (0.38,  0.15, 0.46, 1.1, 2.1, 0.38,   0.17,  0.33, 0.0019,  0.35,  0.25),
-    4:   (0.46,  0.9,  0.39, 1.3, 2.2, 0.076,  0.28,  0.41, 0.014,   0.23,  0.125),
-    8:   (0.9,   1.0,  0.44, 1.4, 2.5, 0.11,   0.31,  0.49, 0.02,    0.12,  0.125),
-    16:  (1.25,  1.0,  0.62, 1.2, 2.5, 0.12,   0.34,  0.45, 0.012,   0.04,  0.125),
-    64:  (5.6,   1.0,  0.69, 1.2, 2.5, 0.028,  0.56,  0.45, 0.012,   0.024, 0.125),
-    256: (8.3,   1.0,  0.73, 1.4, 2.7, 0.005,  0.82,  0.49, 0.0017,  0.026, 0.125),
+WIDE_QUANTIZERS = NARROW_QUANTIZERS | {
+    "boost_step":   (0.057,   0.38,   0.46,  0.9,   1.25,  5.6,   8.3),
+    "boost_growth": (0.01,    0.15,   0.9,   1.0,   1.0,   1.0,   1.0),
+    "boost_decay":  (0.87,    0.46,   0.39,  0.44,  0.62,  0.69,  0.73),
+    "overload":     (2.6,     1.1,    1.3,   1.4,   1.2,   1.2,   1.4),
+    "spread":       (2.0,     2.1,    2.2,   2.5,   2.5,   2.5,   2.7),
+    "tail":         (0.034,   0.38,   0.076, 0.11,  0.12,  0.028, 0.005),
+    "fastest_mean": (0.081,   0.17,   0.28,  0.31,  0.34,  0.56,  0.82),
+    "mean_ratio":   (0.51,    0.33,   0.41,  0.49,  0.45,  0.45,  0.49),
+    "scale_step":   (0.0004,  0.0019, 0.014, 0.02,  0.012, 0.012, 0.0017),
+    "damping":      (0.17,    0.35,   0.23,  0.12,  0.04,  0.024, 0.026),
 }
 # fmt: on
-
-LEAN = 0.4
-
-FILTERS = ("quick_stages", "long_taps", "short_taps", "cross_taps")
-
-
-def _between(table: Mapping[int, tuple[float, ...]], levels: int) -> list[float]:
-    columns = np.log(list(table.values())).T
-    return [math.exp(np.interp(math.log(levels), np.log(list(table)), column)) for column in columns]
 
 
 def kind_of(config: Config) -> str:
@@ -71,27 +74,20 @@ def kind_of(config: Config) -> str:
 
 
 def model_for(config: Config, effort: str, learn: bool = True, packets: bool = False) -> AudioModel:
-    kind = kind_of(config)
+    kind, bits = kind_of(config), (config.levels - 1).bit_length()
     # Further stages amplify the quantizer's noise, and one of under four levels cannot hold them.
-    row = PREDICTORS[effort if config.levels >= 4 else "fast", kind]
-    numbers = dict(zip(STAGES + PREDICTOR, row, strict=True))
-    numbers |= zip(
-        QUANTIZER,
-        _between(NARROW_QUANTIZERS if kind == "narrow" else WIDE_QUANTIZERS, config.levels),
-        strict=True,
-    )
-    bits = (config.levels - 1).bit_length()
+    model = PREDICTORS[effort if config.levels >= 4 else "fast", kind]
+    for name, row in (NARROW_QUANTIZERS if kind == "narrow" else WIDE_QUANTIZERS).items():
+        model = model._replace(
+            **{name: np.exp(np.interp(np.log(config.levels), np.log(LEVELS), np.log(row)))}
+        )
     # A draw takes time in proportion to the levels.
-    numbers["block"] = max(numbers["block"], bits + 5)
-    numbers |= {"effort": EFFORTS.index(effort), "lean": LEAN, "detail": max(bits, 3), "pooling": 0}
+    model = model._replace(effort=effort, block=max(model.block, 32 << bits), state_precision=max(bits, 3))
     if packets:  # They restart so often that long filters would not repay their bytes.
-        numbers |= dict.fromkeys(FILTERS, 0) | {
-            "stages": min(numbers["stages"], 2 if effort == "best" else 1)
-        }
-        numbers |= {"detail": max(bits - 1, 1), "pooling": 3}
-    if not learn:
-        numbers |= {"prior": 1, "block": 16}
-    return AudioModel(**numbers)  # type: ignore[arg-type]
+        model = model._replace(stages=min(model.stages, 32 if effort == "best" else 16), quick_stages=0)
+        model = model._replace(long_taps=0, short_taps=0, cross_taps=0)
+        model = model._replace(state_precision=max(bits - 1, 1), pooling=8)
+    return model if learn else model._replace(prior=1, block=2**16)
 
 
 def shape_for(config: Config, packets: bool = False) -> Shape:
@@ -99,11 +95,10 @@ def shape_for(config: Config, packets: bool = False) -> Shape:
 
     Few levels bear little feedback, and packets have already given up SNR for protection.
     """
-    kind, most, strong = kind_of(config), min((config.levels - 1) / 3, 2), config.levels >= 16 and not packets
-    if kind == "narrow" and strong and config.samplerate > 8000:
-        return Shape(0.7, 0.91, 0.9, 0.7, 8, 64)
+    kind, max_gain = kind_of(config), min((config.levels - 1) / 3, 2)
     if kind == "narrow":
-        return Shape((0.4 if config.levels == 4 else 0.3) / (2 if packets else 1), 0.9, 0, 0, most, 128)
-    return (
-        Shape(0.5, 1, 0.95, 0, most, 512) if kind == "mono" and strong else Shape(0.3, 1, 0.6, 0, most, 1024)
-    )
+        follow = (0.4 if config.levels == 4 else 0.3) / (2 if packets else 1)
+        return Shape(follow=follow, sharpness=0.9, zero=0, max_gain=max_gain, interval=128)
+    if kind == "mono" and config.levels >= 16 and not packets:
+        return Shape(follow=0.5, sharpness=1, zero=0.95, max_gain=max_gain, interval=512)
+    return Shape(follow=0.3, sharpness=1, zero=0.6, max_gain=max_gain, interval=1024)

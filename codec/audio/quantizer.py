@@ -1,4 +1,7 @@
-"""The M-level quantizer in force, and what the other stages need to know of each symbol."""
+"""The M-level scalar quantizer in force, and what the other stages need to know of each symbol.
+
+G.726 has such tables too. Here `learner` keeps changing the levels, so the tables are computed from them.
+"""
 
 import numpy as np
 
@@ -14,24 +17,24 @@ QUANTIZER = record(
     coarse=floats(LANES),  # every sixteenth threshold
     thresholds=floats(MAX_LEVELS),
     levels=floats(MAX_LEVELS),
-    sizes=floats(MAX_LEVELS),  # what the scale learns from each symbol
-    holds=floats(MAX_LEVELS),  # the boost is multiplied by this,
-    rises=floats(MAX_LEVELS),  # and this is added
+    magnitudes=floats(MAX_LEVELS),  # what the scale learns from each symbol
+    boost_gains=floats(MAX_LEVELS),  # the boost is multiplied by this,
+    boost_steps=floats(MAX_LEVELS),  # and this is added
     noises=floats(MAX_LEVELS),  # the variance within each cell
     counts=("i4", (MAX_LEVELS,)),  # since the last draw
-    shape=("f8", (KNOTS,)),  # the learner's histogram, as a ratio to its prior
-    quietest=("i8", (2,)),
+    histogram=("f8", (KNOTS,)),  # the learner's histogram, as a ratio to its prior
+    mute_sequence=("i8", (2,)),
     count="i8",
-    usual_outermost="f8",
+    prior_outermost="f8",
     overload="f8",
-    jump="f8",
-    surge="f8",
-    jump_decay="f8",
+    boost_step="f8",
+    boost_growth="f8",
+    boost_decay="f8",
 )
 
 FAR = F32("inf")
 # Whatever was learned, the scale must fall on the innermost symbols and rise on the outermost.
-MAX_INNER_SIZE, MIN_OUTER_SIZE = 0.75, 1.25
+MAX_INNER, MIN_OUTER = 0.75, 1.25
 
 
 @inline
@@ -42,15 +45,15 @@ def nearest(quantizer: Record, error: F32, scale: F32) -> int:
     return start + count_below(load(quantizer.thresholds, start) * scale, error)
 
 
-def prepare(quantizer: Record, model: AudioModel, levels: int, usual_outermost: float) -> None:
-    quantizer["count"], quantizer["shape"], quantizer["usual_outermost"] = levels, 1, usual_outermost
+def prepare(quantizer: Record, model: AudioModel, levels: int, prior_outermost: float) -> None:
+    quantizer["count"], quantizer["histogram"], quantizer["prior_outermost"] = levels, 1, prior_outermost
     quantizer["thresholds"] = quantizer["coarse"] = FAR
-    for name in ("overload", "jump", "surge", "jump_decay"):
+    for name in ("overload", "boost_step", "boost_growth", "boost_decay"):
         quantizer[name] = getattr(model, name)
 
 
 @helper
-def describe(quantizer: Record) -> None:
+def fill_tables(quantizer: Record) -> None:
     """Fill the tables from `levels`. An outermost level that was learned close in is no overload."""
     levels, last = quantizer.levels, quantizer.count - 1
     for symbol in range(last + 1):
@@ -59,23 +62,26 @@ def describe(quantizer: Record) -> None:
         quantizer.thresholds[symbol] = (level + above) / 2 if symbol < last else FAR
         if symbol % LANES == LANES - 1:
             quantizer.coarse[symbol // LANES] = quantizer.thresholds[symbol]
-        size, alarm, width = float(abs(level)), 0.0, (above - below) / 2
+        magnitude, severity, width = float(abs(level)), 0.0, (above - below) / 2
         if symbol == last or (symbol == 0 and last > 1):
-            alarm = min(3 * size / quantizer.usual_outermost - 1.5, 1.0)
-            size, width = max(size * quantizer.overload, MIN_OUTER_SIZE), width * 4
+            severity = min(3 * magnitude / quantizer.prior_outermost - 1.5, 1.0)
+            magnitude, width = max(magnitude * quantizer.overload, MIN_OUTER), width * 4
         elif below * above <= 0:
-            size = min(size, MAX_INNER_SIZE)
-        hold, rise = quantizer.jump_decay, 1 - quantizer.jump_decay
-        if alarm > 0:
-            hold, rise = 1 + quantizer.surge * alarm, (quantizer.jump - quantizer.surge) * alarm
-        quantizer.sizes[symbol], quantizer.noises[symbol] = size, width * width / 12
-        quantizer.holds[symbol], quantizer.rises[symbol] = hold, rise
+            magnitude = min(magnitude, MAX_INNER)
+        gain, step = quantizer.boost_decay, 1 - quantizer.boost_decay
+        if severity > 0:
+            gain, step = (
+                1 + quantizer.boost_growth * severity,
+                (quantizer.boost_step - quantizer.boost_growth) * severity,
+            )
+        quantizer.magnitudes[symbol], quantizer.noises[symbol] = magnitude, width * width / 12
+        quantizer.boost_gains[symbol], quantizer.boost_steps[symbol] = gain, step
     if last > 1:
-        _find_quietest(quantizer)
+        _choose_mute_sequence(quantizer)
 
 
 @inline
-def _find_quietest(quantizer: Record) -> None:
+def _choose_mute_sequence(quantizer: Record) -> None:
     """The inner level nearest 0, and the next across 0 if that is about as near."""
     levels, best = quantizer.levels, 1
     for symbol in range(2, quantizer.count - 1):
@@ -83,4 +89,4 @@ def _find_quietest(quantizer: Record) -> None:
             best = symbol
     other = best + 1 if levels[best] < 0 else best - 1
     alike = 0 < other < quantizer.count - 1 and abs(levels[other]) < 4 * abs(levels[best])
-    quantizer.quietest[0], quantizer.quietest[1] = best, other if alike else best
+    quantizer.mute_sequence[0], quantizer.mute_sequence[1] = best, other if alike else best

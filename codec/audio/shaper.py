@@ -1,7 +1,8 @@
-"""Noise shaping. The encoder feeds its past errors back, which no decoder needs to know.
+"""Noise shaping by noise feedback. No decoder needs to know of it, so no format freezes any of this.
 
-The noise's spectrum is made to follow a power of the signal's, times a fixed tilt. Both add in the
-cepstrum, from which the minimum-phase filter follows by a short recursion.
+The noise's spectrum is made to follow a power of the signal's, times a fixed tilt. The usual filter
+A(z/g) / A(z) cannot take a power, so the two are added in the cepstrum, from which the minimum-phase
+filter follows by a short recursion.
 """
 
 import math
@@ -21,7 +22,7 @@ SHAPER = record(
     follow=("f8", (LANES,)),  # the share of the signal's cepstrum
     predictor=("f8", (LANES,)),  # scratch
     cepstrum=("f8", (LANES,)),  # scratch
-    most="f8",  # the filter's greatest power gain
+    max_gain="f8",  # the filter's greatest power gain
     interval="i8",  # frames between designs; 0 if there is no shaping
 )
 
@@ -31,9 +32,8 @@ MAX_ERROR = F32(0.75)  # of the scale: an overload's error is not fed back whole
 class Shape(NamedTuple):
     follow: float  # the power of the signal's spectrum that the noise takes on
     sharpness: float  # under 1, it blurs that spectrum
-    low: float  # a zero that keeps the lowest frequencies clean
-    high: float  # and one for the highest
-    most: float  # the power that may be fed back, over the error's
+    zero: float  # a real one, which keeps the lowest frequencies clean
+    max_gain: float  # the power that may be fed back, over the error's
     interval: int  # a power of two
 
 
@@ -43,8 +43,8 @@ def _powers(base: float) -> NDArray[np.float64]:
 
 def prepare(shaper: Record, shape: Shape, amount: float) -> None:
     shaper["follow"] = amount * shape.follow * _powers(shape.sharpness)
-    shaper["tilt"] = -amount * (_powers(shape.low) + _powers(-shape.high))
-    shaper["most"], shaper["interval"] = shape.most, shape.interval if amount else 0
+    shaper["tilt"] = -amount * _powers(shape.zero)
+    shaper["max_gain"], shaper["interval"] = shape.max_gain, shape.interval if amount else 0
 
 
 @inline
@@ -53,9 +53,9 @@ def feedback(shaper: Record) -> F32:
 
 
 @inline
-def hear(shaper: Record, error: F32, scale: F32) -> None:
-    heard = clamp(error, -MAX_ERROR * scale, MAX_ERROR * scale)
-    store(shaper.pending, 0, shift_in(load(shaper.pending, 0), ZERO) + load(shaper.response, 0) * heard)
+def feed_back(shaper: Record, error: F32, scale: F32) -> None:
+    limited = clamp(error, -MAX_ERROR * scale, MAX_ERROR * scale)
+    store(shaper.pending, 0, shift_in(load(shaper.pending, 0), ZERO) + load(shaper.response, 0) * limited)
 
 
 @helper
@@ -81,5 +81,5 @@ def design(shaper: Record, lattice: Record) -> None:
             term += cepstrum[k] * response[LANES - n + k]
         tap = response[LANES - 1 - n] = term / (n + 1) if abs(term) > 2.0**-20 else 0.0
         power += tap * tap
-    if power > shaper.most:
-        store(response, 0, load(response, 0) * math.sqrt(shaper.most / power))
+    if power > shaper.max_gain:
+        store(response, 0, load(response, 0) * math.sqrt(shaper.max_gain / power))

@@ -1,120 +1,174 @@
-"""One sample of one channel. The encoder and the decoder run this same step."""
+"""One sample of one channel: predict, quantize, update.
+
+This is the loop of any backward-adaptive ADPCM coder, such as G.726. The encoder runs the decoder's
+own `predict` and `update`, so both adapt from the decoded signal and no side information is sent.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from zerodelay.audio import blend, coupling, cues, gate, guard, lattice, pitch, quantizer, scale, shaper, taps
-from zerodelay.audio.blend import CROSS, LONG, NEIGHBOUR, PITCH, SHORT
+from zerodelay.audio import (
+    coupling,
+    dither,
+    lattice,
+    limiter,
+    mixer,
+    modulation,
+    mute,
+    nlms,
+    pitch,
+    quantizer,
+    scale_factor,
+    shaper,
+)
 from zerodelay.audio.channel import sum_corrections
+from zerodelay.audio.mixer import CROSS, LONG, NEIGHBOUR, PITCH, SHORT
 from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, smaller
 from zerodelay.jit import inline
 from zerodelay.vector import load, with_lane
 
 
+class Prediction(NamedTuple):
+    value: F32
+    scale: F32  # the error's expected magnitude
+    own: F32  # the value before it is drawn toward the neighbour's copy, and limited
+    from_neighbour: F32  # the part of that which the neighbour's residual gave
+    copy_correction: F32
+
+
 @inline
 def step(
-    channel: Record, before: Record, studying: bool, encoding: bool, wanted: float, symbol: int
+    channel: Record, neighbour: Record, weights_due: bool, encoding: bool, wanted: float, symbol: int
 ) -> tuple[int, float, float]:
     """Code `wanted` if `encoding`, else `symbol`.
 
-    Returns the symbol, the decoded sample, and a refinement of the channel `before` this one.
+    Returns the symbol, the decoded sample, and a refinement of the neighbour's, which came just before.
     """
-    tables, mix, link = channel.quantizer, channel.blend, channel.coupling
-    calm, boost, base = channel.scale.calm, channel.scale.boost, lattice.prediction(channel.lattice)
-    size, coupled = calm * boost, channel.coupled and before.active
-
-    prediction = own = base + channel.correction
-    heard = borrowed = toward_copy = target = ZERO
-    if coupled:
-        heard, borrowed = before.residual, mix.trust[NEIGHBOUR] * before.residual
-        own = prediction + borrowed
-        toward_copy = link.gain * before.sample - own
-        prediction = own + link.trust * toward_copy
-    direction, reach = ONE, channel.scale.ceiling
-    if channel.guard.on:
-        direction, reach = channel.guard.direction, smaller(guard.reach(channel.guard, size), reach)
-    if not abs(prediction) <= reach:  # as a branch, so that nothing waits for it
-        prediction = clamp(prediction, -reach, reach)
+    prediction, sign, target = predict(channel, neighbour), channel.dither.sign, ZERO
 
     if encoding:
-        target = F32(wanted - channel.offset) + shaper.feedback(channel.shaper) - prediction
-        symbol = _choose(channel, wanted, target * direction, size)
+        target = F32(wanted - channel.offset) + shaper.feedback(channel.shaper) - prediction.value
+        symbol = quantize(channel, wanted, target * sign, prediction.scale)
     index = np.uint64(symbol)  # spares each look-up a test for a negative index
-    error = tables.levels[index] * (size * direction)
-    sample, refinement = prediction + error, 0.0
+    error = channel.quantizer.levels[index] * (prediction.scale * sign)
 
-    if channel.long.taps:  # here, where the processor would otherwise wait for the quantizer
-        taps.sweep(channel.long)
-    lattice.adapt(channel.lattice, sample, calm, boost)
-    _adapt_scale(channel, index, size, studying)
+    decoded, refinement = update(channel, neighbour, weights_due, prediction, index, error)
     if encoding and channel.shaper.interval:
-        shaper.hear(channel.shaper, error - target, size)
-    if channel.blended:
-        channel.sample, channel.residual = sample, sample - base
-        channel.noise = tables.noises[index] * size * size
-        if coupled:
-            refinement = coupling.refinement(link, mix.trust[NEIGHBOUR], before.noise, error, size)
-        # These learn from their own error: behind a trusted copy, the final one would not answer to them.
-        if studying:
-            blend.study(mix, with_lane(load(mix.corrections, 0), NEIGHBOUR, heard), sample - own, calm)
-            if coupled:
-                coupling.study(link, before.sample, sample, toward_copy, sample - own, size)
-        _adapt_corrections(channel, before.residual, sample - own, borrowed, calm)
-    if channel.guard.on:
-        guard.adapt(
-            channel.guard, prediction, ZERO if gate.drowsy(channel.gate) else error, size, channel.scale.floor
-        )
-
-    decoded = channel.offset + sample
-    channel.offset += np.float64(sample * channel.offset_rate)
-    tables.counts[index] += 1
-    gate.listen(channel.gate, tables, symbol)
+        shaper.feed_back(channel.shaper, error - target, prediction.scale)
     return symbol, decoded, refinement
 
 
 @inline
-def _choose(channel: Record, wanted: float, error: F32, size: F32) -> int:
-    symbol = quantizer.nearest(channel.quantizer, error, size)
-    if gate.must_steer(channel.gate, wanted):
-        return gate.steer(
-            channel.gate, channel.quantizer, symbol, error > channel.quantizer.levels[symbol] * size
-        )
+def predict(channel: Record, neighbour: Record) -> Prediction:
+    scale, limit = channel.scaling.base_scale * channel.scaling.boost, channel.scaling.ceiling
+    value = own = lattice.prediction(channel.lattice) + channel.correction
+    from_neighbour = copy_correction = ZERO
+    if channel.coupled and neighbour.active:
+        from_neighbour = channel.mixer.mix_weight[NEIGHBOUR] * neighbour.residual
+        own = value + from_neighbour
+        copy_correction = channel.coupling.gain * neighbour.sample - own
+        value = own + channel.coupling.copy_weight * copy_correction
+    if channel.limiter.on:
+        limit = smaller(limiter.limit(channel.limiter, scale), limit)
+    if not abs(value) <= limit:  # as a branch, so that nothing waits for it
+        value = clamp(value, -limit, limit)
+    return Prediction(value, scale, own, from_neighbour, copy_correction)
+
+
+@inline
+def quantize(channel: Record, wanted: float, error: F32, scale: F32) -> int:
+    symbol = quantizer.nearest(channel.quantizer, error, scale)
+    if mute.overrides(channel.mute, wanted):
+        upward = error > channel.quantizer.levels[symbol] * scale
+        return mute.override(channel.mute, channel.quantizer, symbol, upward)
     return symbol
 
 
 @inline
-def _adapt_corrections(channel: Record, neighbour: F32, error: F32, borrowed: F32, calm: F32) -> None:
-    mix = channel.blend
-    alone = channel.residual - borrowed - blend.trusted(mix, CROSS)
+def update(
+    channel: Record,
+    neighbour: Record,
+    weights_due: bool,
+    prediction: Prediction,
+    symbol: np.uint64,
+    error: F32,
+) -> tuple[float, float]:
+    """Adapt every stage to the quantized error. Returns the decoded sample and the neighbour's refinement."""
+    sample, scale, base_scale = prediction.value + error, prediction.scale, channel.scaling.base_scale
+    residual, refinement = sample - lattice.prediction(channel.lattice), 0.0
+    if channel.long.taps:  # here, where the processor would otherwise wait for the quantizer
+        nlms.update_weights(channel.long)
+    lattice.adapt(channel.lattice, sample, base_scale, channel.scaling.boost)
+    _update_scale(channel, symbol, scale, weights_due)
+    if channel.mixed:
+        channel.sample, channel.residual = sample, residual
+        channel.noise = channel.quantizer.noises[symbol] * scale * scale
+        if channel.coupled and neighbour.active:
+            weight = channel.mixer.mix_weight[NEIGHBOUR]
+            refinement = coupling.refinement(channel.coupling, weight, neighbour.noise, error, scale)
+        _update_corrections(channel, neighbour, weights_due, prediction, base_scale)
+    if channel.limiter.on:
+        evidence = ZERO if mute.mute_pending(channel.mute) else error
+        limiter.adapt(channel.limiter, prediction.value, evidence, scale, channel.scaling.floor)
+        dither.advance(channel.dither)
+    decoded = channel.offset + sample
+    channel.offset += np.float64(sample * channel.offset_rate)
+    channel.quantizer.counts[symbol] += 1
+    mute.detect(channel.mute, channel.quantizer, np.int64(symbol))
+    return decoded, refinement
+
+
+@inline
+def _update_corrections(
+    channel: Record, neighbour: Record, weights_due: bool, prediction: Prediction, base_scale: F32
+) -> None:
+    # These learn from their own error: behind a close copy, the final one would not answer to them.
+    mix, sample, error = channel.mixer, channel.sample, channel.sample - prediction.own
+    if weights_due:
+        coupled = channel.coupled and neighbour.active
+        inputs = with_lane(load(mix.corrections, 0), NEIGHBOUR, neighbour.residual if coupled else ZERO)
+        mixer.update_weights(mix, inputs, error, base_scale)
+        if coupled:
+            correction, scale = prediction.copy_correction, prediction.scale
+            coupling.update_weights(channel.coupling, neighbour.sample, sample, correction, error, scale)
+    excitation = channel.residual - prediction.from_neighbour - mixer.weighted(mix, CROSS)
     if channel.long.taps:
-        mix.corrections[LONG] = taps.adapt(channel.long, blend.miss(mix, LONG, error), alone, calm)
-    if channel.elaborate:
+        _filter(channel.long, mix, LONG, error, excitation, base_scale)
+    if channel.extended:
         if channel.quick.stages:
-            lattice.adapt(channel.quick, channel.sample, calm, ONE)
+            lattice.adapt(channel.quick, sample, base_scale, ONE)
         if channel.short.taps:
-            taps.sweep(channel.short)
-            mix.corrections[SHORT] = taps.adapt(channel.short, blend.miss(mix, SHORT, error), alone, calm)
+            nlms.update_weights(channel.short)
+            _filter(channel.short, mix, SHORT, error, excitation, base_scale)
         if channel.pitch.lags:
-            mix.corrections[PITCH] = pitch.forecast(channel.pitch, alone, calm * calm, 1)
+            mix.corrections[PITCH] = pitch.predict(channel.pitch, excitation, base_scale * base_scale, 1)
         if channel.cross.taps:
-            taps.sweep(channel.cross)
-            mix.corrections[CROSS] = taps.adapt(channel.cross, blend.miss(mix, CROSS, error), neighbour, calm)
+            nlms.update_weights(channel.cross)
+            _filter(channel.cross, mix, CROSS, error, neighbour.residual, base_scale)
     sum_corrections(channel)
 
 
 @inline
-def _adapt_scale(channel: Record, symbol: np.uint64, size: F32, studying: bool) -> None:
-    tables, steady = channel.quantizer, channel.scale.means[scale.STEADY]
-    seen, surprise = tables.sizes[symbol] * size, tables.sizes[symbol] * channel.scale.boost
-    # At its floor the scale does not answer to its weights. A model with cues has time at every frame.
-    if (studying or channel.cues.step) and channel.scale.calm > channel.scale.floor:
-        scale.study(channel.scale, surprise)
-        if channel.cues.step:
-            cues.study(channel.cues, surprise)
-    if channel.pulse.lags:
-        scale.foresee(channel.scale, pitch.forecast_size(channel.pulse, seen, steady))
-    mix = scale.adapt(channel.scale, seen)
-    if channel.cues.step:
-        mix *= cues.factor(channel.cues, channel.lattice)
-        if studying:
-            cues.gauge(channel.cues, channel.lattice, steady)
-    scale.settle(channel.scale, mix, tables.holds[symbol], tables.rises[symbol])
+def _filter(taps: Record, mix: Record, which: int, error: F32, newest: F32, base_scale: F32) -> None:
+    mix.corrections[which] = nlms.adapt(taps, mixer.own_error(mix, which, error), newest, base_scale)
+
+
+@inline
+def _update_scale(channel: Record, symbol: np.uint64, scale: F32, weights_due: bool) -> None:
+    tables, scaling, steady = channel.quantizer, channel.scaling, channel.scaling.means[scale_factor.STEADY]
+    magnitude, ratio = tables.magnitudes[symbol] * scale, tables.magnitudes[symbol] * scaling.boost
+    # At its floor the scale does not answer to its weights. A modulated model has time at every frame.
+    if (weights_due or channel.modulation.step) and scaling.base_scale > scaling.floor:
+        scale_factor.update_weights(scaling, ratio)
+        if channel.modulation.step:
+            modulation.update_weights(channel.modulation, ratio)
+    if channel.envelope_pitch.lags:
+        expected = pitch.predict_magnitude(channel.envelope_pitch, magnitude, steady)
+        scale_factor.set_pitch_prediction(scaling, expected)
+    mix = scale_factor.adapt(scaling, magnitude)
+    if channel.modulation.step:
+        mix *= modulation.factor(channel.modulation, channel.lattice)
+        if weights_due:
+            modulation.update_gains(channel.modulation, channel.lattice, steady)
+    scale_factor.finish(scaling, mix, tables.boost_gains[symbol], tables.boost_steps[symbol])

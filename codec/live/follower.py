@@ -33,7 +33,7 @@ class Follower:
         self._exact: Decoding | None = None
         self._position = -1  # of the exact decoder's next frame
         self._restarted = False  # its state came from the restart point here
-        self._stray: Decoding | None = None
+        self._unsynced: Decoding | None = None
         self._gain = 1.0
 
     def block_at(self, position: int) -> Block | None:
@@ -50,15 +50,15 @@ class Follower:
                 self._inbox.forget_before(packet.position)
                 return Block(packet.position, finish(decoded, self._config, self._dtype), True)
         packet = self._inbox.covering(position) if self._position <= position else None
-        return self._decode_astray(packet) if packet else None
+        return self._decode_unsynced(packet) if packet else None
 
     def bridge(self, guess: Samples) -> None:
-        """Tell the stray decoder what was played in place of lost packets."""
-        if stray := self._stray_decoder():
-            stray.bridge(guess * (self._config.full_scale / FULL_SCALE[self._dtype]))
+        """Tell the unsynced decoder what was played in place of lost packets."""
+        if unsynced := self._unsynced_decoder():
+            unsynced.bridge(guess * (self._config.full_scale / FULL_SCALE[self._dtype]))
 
     def _enter(self, start: Start) -> None:
-        self._position, self._restarted, self._exact, self._stray = start.position, True, None, None
+        self._position, self._restarted, self._exact, self._unsynced = start.position, True, None, None
         with suppress(StreamError):
             self._exact = mode_of(start.config).decoder(start.config, start.position, start.state)
 
@@ -68,23 +68,23 @@ class Follower:
             coder = self._exact = mode_of(self._config).decoder(self._config, packet.position)
         elif kind == packets.DATA_AFTER_RESTART:
             coder.restart()
-        self._position, self._restarted, self._stray = packet.position + packet.frames, False, None
+        self._position, self._restarted, self._unsynced = packet.position + packet.frames, False, None
         try:
             return decode_payload(coder, self._config, packet.frames, packet.datagram.body)
         except StreamError:
             self._exact = None
             return None
 
-    def _stray_decoder(self) -> Decoding | None:
-        if self._stray is None and self._exact:
-            self._stray, self._gain = deepcopy(self._exact), 1.0
-        return self._stray
+    def _unsynced_decoder(self) -> Decoding | None:
+        if self._unsynced is None and self._exact:
+            self._unsynced, self._gain = deepcopy(self._exact), 1.0
+        return self._unsynced
 
-    def _decode_astray(self, packet: Packet) -> Block | None:
-        if (stray := self._stray_decoder()) is None:
+    def _decode_unsynced(self, packet: Packet) -> Block | None:
+        if (unsynced := self._unsynced_decoder()) is None:
             return None
         try:
-            decoded = decode_payload(stray, self._config, packet.frames, packet.datagram.body)
+            decoded = decode_payload(unsynced, self._config, packet.frames, packet.datagram.body)
         except StreamError:
             return None
         self._gain = loudness.limit(decoded, packet.datagram.extra, self._gain, self._config)

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right, insort
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from zerodelay.bitstream import packets
+from zerodelay.bitstream import packets, parity
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.groups import packed_size
 from zerodelay.bitstream.packets import Datagram, frames_that_fit, unwrap
@@ -75,12 +75,11 @@ class Inbox:
         return packet
 
     def add_parity(self, datagram: Datagram) -> None:
-        if len(datagram.body) > packets.SHORT.size:
-            start = unwrap(datagram.position, self.frontier)
-            self._parities[start] = datagram
-            self._repair(start)
-            if len(self._parities) > MAX_PARITIES:
-                del self._parities[next(iter(self._parities))]
+        start = unwrap(datagram.position, self.frontier)
+        self._parities[start] = datagram
+        self._repair(start)
+        if len(self._parities) > MAX_PARITIES:
+            del self._parities[next(iter(self._parities))]
 
     def _insert(self, packet: Packet) -> Packet:
         if packet.position > self.frontier:
@@ -93,34 +92,19 @@ class Inbox:
         return packet
 
     def _repair(self, start: int) -> None:
-        parity = self._parities[start]
-        stop = start + packets.SHORT.unpack_from(parity.body)[0]
-        first, last = bisect_left(self._positions, start), bisect_left(self._positions, stop)
-        if last - first < parity.extra:
+        count, frames = parity.extent(protection := self._parities[start])
+        first, last = bisect_left(self._positions, start), bisect_left(self._positions, start + frames)
+        if last - first < count - 1:
             return  # More than one is missing, but a late packet may yet change that.
         del self._parities[start]
-        if last - first > parity.extra:
-            return
-        combined, hole, frames = (
-            int.from_bytes(parity.body[packets.SHORT.size :], "little"),
-            start,
-            stop - start,
-        )
-        for packet in map(self.packets.__getitem__, self._positions[first:last]):
-            combined, frames = combined ^ packet.datagram.protected(), frames - packet.frames
-            hole += packet.frames if packet.position == hole else 0
+        others, hole = [self.packets[at] for at in self._positions[first:last]], start
+        for packet in others:
+            hole, frames = hole + packet.frames * (packet.position == hole), frames - packet.frames
         size = packed_size(max(frames, 0) * self.config.channels, self.config.levels)
-        sound = (
-            0 < size <= packets.MAX_PAYLOAD
-            and combined >> 8 * size + 8 == 0
-            and combined & 7 < packets.PARITY
-        )
-        if sound and hole not in self.packets:
+        datagram = parity.rebuild(protection, [packet.datagram for packet in others], hole, size)
+        if datagram and len(others) < count and hole not in self.packets:
             self._counters.repaired += 1
             self._counters.lost += hole >= self.frontier
-            datagram = Datagram(
-                combined & 7, combined >> 3 & 31, 0, hole, (combined >> 8).to_bytes(size, "little")
-            )
             self._insert(Packet(hole, frames, datagram))
 
     def covering(self, position: int) -> Packet | None:

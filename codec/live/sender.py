@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import DTypeLike
 
-from zerodelay.bitstream import packets
+from zerodelay.bitstream import packets, parity
 from zerodelay.bitstream.container import restart_body
 from zerodelay.bitstream.packets import Datagram, frames_that_fit
 from zerodelay.bitstream.packing import pack
@@ -58,8 +58,8 @@ class PacketEncoder(RestartingEncoder):
         self._longest = min(
             frames_that_fit(packets.MAX_PAYLOAD, config.channels, config.levels), self._interval
         )
-        self._last_restart = self._group_start = 0
-        self._debt = 0.0  # the bytes of data to send before the next restart point
+        self._last_restart = 0
+        self._bytes_to_restart = 0.0
         self._group: list[Datagram] = []
         self.reset()
 
@@ -72,20 +72,20 @@ class PacketEncoder(RestartingEncoder):
 
     def _send(self, frames: Array) -> list[bytes]:
         config, position, kind, datagrams = self._config, self._position, packets.DATA, []
-        if self._group and position + len(frames) - self._group_start > packets.MAX_SPAN:
+        if self._group and position + len(frames) - self._group[0].position > packets.MAX_SPAN:
             datagrams.append(self._close_group())
         overdue = position + len(frames) - self._last_restart > self._interval
-        if self._restart_due or overdue or (self._paced and self._debt <= 0):
+        if self._restart_due or overdue or (self._paced and self._bytes_to_restart <= 0):
             kind = packets.DATA_AFTER_RESET if self._reset_due else packets.DATA_AFTER_RESTART
             body = restart_body(config, position, self._restart_state())
             datagrams += packets.restart_packets(self._session, position, body)
-            self._last_restart, self._debt = position, DATA_PER_RESTART_BYTE * len(body)
+            self._last_restart, self._bytes_to_restart = position, DATA_PER_RESTART_BYTE * len(body)
 
         payload = pack(self._code(frames), config.levels)
         spare = frames_that_fit(len(payload), config.channels, config.levels) - len(frames)
         packet = Datagram(kind, loudness.measure(frames.astype(np.float64), config), spare, position, payload)
         datagrams.append(packet.to_bytes(self._session))
-        self._debt -= len(datagrams[-1])
+        self._bytes_to_restart -= len(datagrams[-1])
         if self._parity:
             self._group.append(packet)
             if len(self._group) == self._parity:
@@ -93,10 +93,6 @@ class PacketEncoder(RestartingEncoder):
         return datagrams
 
     def _close_group(self) -> bytes:
-        group, start, combined = self._group, self._group_start, 0
-        for packet in group:
-            combined ^= packet.protected()
-        size = 1 + max(len(packet.body) for packet in group)
-        body = packets.SHORT.pack(self._position - start) + combined.to_bytes(size, "little")
-        self._group, self._group_start = [], self._position
-        return Datagram(packets.PARITY, len(group) - 1, 0, start, body).to_bytes(self._session)
+        packet = parity.protect(self._group, self._position - self._group[0].position)
+        self._group = []
+        return packet.to_bytes(self._session)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from zerodelay.bitstream.audio_model import EFFORTS, AudioModel
+from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 from zerodelay.checks import known_options
 from zerodelay.stream.files import File, opened
@@ -61,7 +61,7 @@ def info(file: File, *, verify: bool = False) -> Info:
 
 
 def _describe(config: Config, tags: Mapping[str, str], frames: int, size: int) -> Info:
-    effort = EFFORTS[AudioModel.from_bytes(config.model).effort] if config.mode == "audio" else None
+    effort = AudioModel.from_bytes(config.model).effort if config.mode == "audio" else None
     shared = ("samplerate", "channels", "dtype", "subtype", "channel_mask", "levels", "mode", "seed")
     return Info(
         **{name: getattr(config, name) for name in shared}, frames=frames, effort=effort, tags=tags, size=size

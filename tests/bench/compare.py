@@ -24,13 +24,13 @@ SPEED_SAMPLES = 20_000_000
 class Ours(NamedTuple):
     bits: int
     effort: str = "normal"
-    shaping: float = 0
+    shaping: float = 1
     learn: bool = True
     delay = "0 samples"
 
     @property
     def name(self):
-        return f"zerodelay {self.effort}" + ", shaped" * bool(self.shaping) + ", frozen" * (not self.learn)
+        return f"zerodelay {self.effort}" + ", unshaped" * (not self.shaping) + ", frozen" * (not self.learn)
 
     def round_trip(self, clip):
         data = zd.encode(clip.samples, clip.samplerate, **self._asdict())
@@ -39,10 +39,9 @@ class Ours(NamedTuple):
 
 def contenders():
     """Each codec with its nominal bits a sample."""
-    yield from ((Ours(4, effort), 4) for effort in EFFORTS)
+    yield from ((Ours(4, effort, shaping), 4) for shaping in (1, 0) for effort in EFFORTS)
     yield from ((Ours(bits), bits) for bits in (2, 3, 5, 6, 7, 8))
-    yield from ((Ours(bits, shaping=1), bits) for bits in (2, 4))
-    yield Ours(4, learn=False), 4
+    yield Ours(2, shaping=0), 2
     yield from ((peers.g726(bits), bits) for bits in (2, 3, 4, 5))
     yield from ((peer, 4) for peer in (peers.G722, peers.APTX, peers.IMA))
     yield from (
@@ -65,7 +64,7 @@ def with_24_bits(clips, bits):
     figures = []
     for clip in clips:
         source = np.rint(clip.samples * (0.9 * 256)).astype(np.int32) << 8
-        data = zd.encode(source, clip.samplerate, bits=bits, shaping=0, subtype="PCM_24")
+        data = zd.encode(source, clip.samplerate, bits=bits, subtype="PCM_24")
         figures.append(
             segmental_snr(clip._replace(samples=source / 65536), zd.decode(data)[0] / 65536, 1 / 256)
         )
@@ -117,11 +116,9 @@ def report_quality(classes, results, delays):
         [(f"{b} bits", signed(ours[b] - snrs("G.726", b))) for b in (2, 3, 4, 5)],
     )
     fine = {bits: np.array([with_24_bits(clips, bits) for clips in classes.values()]) for bits in range(2, 9)}
-    steps = [
-        (f"bit {b}", map("{:.1f}, {:.1f}".format, *(s[b] - s[b - 1] for s in (ours, fine))))
-        for b in range(3, 9)
-    ]
-    table("What each bit adds to 16-bit and to 24-bit sources, dB", classes, steps)
+    for depth, by_bits in (16, ours), (24, fine):
+        steps = [(f"bit {b}", map("{:.1f}".format, by_bits[b] - by_bits[b - 1])) for b in range(3, 9)]
+        table(f"What each bit adds to {depth}-bit sources, dB", classes, steps)
     pairs = zip(results["zerodelay normal", 4].values(), results["G.726", 4].values(), strict=True)
     least = np.array([(one - other)[:, 1:3].min(axis=0) for one, other in pairs]).T
     table(
@@ -161,12 +158,11 @@ def report_speed(clips):
             )
             rows.append((f"zerodelay {effort}, {name}", our_speeds(samples, effort), cost.megabytes))
     cells = [
-        (name, [*(f"{s:.1f} ({s / g:.2f}x)" for s, g in zip(speeds, rows[0][1], strict=True)), f"{mb:.0f}"])
+        (name, [*map("{:.1f}".format, speeds), *map("{:.2f}".format, speeds / rows[0][1]), f"{mb:.0f}"])
         for name, speeds, mb in rows
     ]
-    table(
-        "Millions of samples a second on one core, and multiples of G.726", ["encode", "decode", "MB"], cells
-    )
+    columns = ["encode", "decode", "encode, x G.726", "decode, x G.726", "MB"]
+    table("Millions of samples a second on one core", columns, cells)
 
 
 def draw(classes, results, path):

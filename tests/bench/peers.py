@@ -80,7 +80,9 @@ class WavPack(NamedTuple):
 
     def round_trip(self, clip):
         raw = f"--raw-pcm={clip.samplerate},16,{clip.samples.shape[1]}"
-        data, _ = run(f"wavpack -q -y -hh -s0 -b{self.bits} {raw} {{in}} -o {{out}}", clip.samples.tobytes())
+        data, _ = run(
+            f"wavpack -q -y -hh -x6 -s0 -b{self.bits} {raw} {{in}} -o {{out}}", clip.samples.tobytes()
+        )
         decoded, _ = run("wvunpack -q -y --raw {in} -o {out}", data)
         return fit(decoded, *clip.samples.shape), 8 * len(data) / clip.samples.size
 

@@ -17,7 +17,16 @@ from zerodelay.audio import presets
 from zerodelay.audio.coders import AudioEncoder
 from zerodelay.bitstream.config import Config
 
-SENSITIVE = {"spread", "mean_ratio", "jump_decay", "overload"}
+SENSITIVE = {"spread", "mean_ratio", "boost_decay", "overload"}
+PREDICTOR = [
+    "forgetting",
+    "quick_forgetting",
+    "taper",
+    "long_step",
+    "short_step",
+    "pitch_rate",
+    "modulation_step",
+]
 
 
 def model_of(clip, levels, effort):
@@ -56,11 +65,8 @@ def main(folder, table, kind, levels, effort, seconds, trials):
         if clip.samplerate >= 8000 and presets.kind_of(model_of(clip, levels, effort)[0]) in kinds
     ]
     start = model_of(clips[0], levels, effort)[1]
-    names = (
-        presets.QUANTIZER[:-1]
-        if table == "quantizer"
-        else [n for n in presets.PREDICTOR if getattr(start, n)]
-    )
+    tunable = presets.WIDE_QUANTIZERS if table == "quantizer" else PREDICTOR
+    names = [name for name in tunable if getattr(start, name) and name != "prior"]
     reach = np.array([0.25 if name in SENSITIVE else 1 for name in names])
 
     def loss(point):
@@ -77,7 +83,7 @@ def main(folder, table, kind, levels, effort, seconds, trials):
     found = start._replace(
         **{n: getattr(start, n) * f for n, f in zip(names, np.exp(best * reach), strict=True)}
     )
-    row = ", ".join(f"{getattr(found, name):.3g}" for name in names)
+    row = ", ".join(f"{name}={getattr(found, name):.3g}" for name in names)
     print(f"{effort} {kind} {levels}: ({row}) gains {loss(0 * best) - loss(best):.2f} dB")
 
 

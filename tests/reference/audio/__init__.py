@@ -31,19 +31,19 @@ class AudioDecoder:
 
     def round_own_state(self):
         for channel in self.channels:
-            channel.learner.absorb()
+            channel.learner.update_histogram()
         self.restart(StateRounder())
 
     def decode_frame(self, symbols):
-        studying = self.position % 4 == 0
+        weights_due = self.position % 4 == 0
         for number, channel in enumerate(self.channels):
-            channel.decode(symbols[number], self.channels[number - 1], studying)
+            channel.decode(symbols[number], self.channels[number - 1], weights_due)
         self.position += 1
         if self.position % 32 == 0:
             for channel in self.channels:
-                if channel.awake():
-                    channel.tend()
+                if channel.unmuted():
+                    channel.update_slow()
                 if self.position % 2**self.model.block == 0:
-                    channel.learner.absorb()
+                    channel.learner.update_histogram()
                     channel.learner.draw(self.position)
         return [channel.y for channel in self.channels]

@@ -9,7 +9,9 @@ from .arithmetic import f32, random_bits, uniform
 
 IMPOSSIBLE = -1e300
 
-Level = namedtuple("Level", "value threshold size noise hold rise")  # a row of the page's six tables
+Level = namedtuple(
+    "Level", "value threshold magnitude noise boost_gain boost_step"
+)  # a row of the page's six tables
 
 
 def sum_in_order(v):
@@ -34,7 +36,7 @@ def log(x):
     return s * t * 32
 
 
-def lullaby(levels):
+def mute_sequence(levels):
     M = len(levels)
     if M == 2:
         return 0, 0
@@ -46,7 +48,7 @@ def lullaby(levels):
 class Learner:
     def __init__(self, model):
         self.model = model
-        self.counts, self.shape = [0] * model.M, np.ones(64)
+        self.counts, self.histogram = [0] * model.M, np.ones(64)
         self.P = P = 32 * max(2, ceil(model.M / 4))
         self.span = 2 * P // 64
         self.grid = np.append(self.expand((2 * np.arange(P) + 1) / P - 1), np.zeros(16))
@@ -59,18 +61,18 @@ class Learner:
         return self.model.spread * u / np.sqrt(1 - (1 - self.model.tail) * (u * u))
 
     def density(self):
-        return self.model.prior + (1 - self.model.prior) * self.shape
+        return self.model.prior + (1 - self.model.prior) * self.histogram
 
-    def histogram(self):
+    def running_sums(self):
         """The running sums C and S."""
         m = self.mass * np.repeat(self.density(), self.span)
         return [np.concatenate([[0], np.cumsum(v), np.zeros(32)]) for v in (m, m * self.centre)]
 
-    def absorb(self):
+    def update_histogram(self):
         seen = sum(self.counts)
         if seen == 0:
             return
-        C, _ = self.histogram()
+        C, _ = self.running_sums()
         observed, start = np.zeros(64), 0
         for count, level in zip(self.counts, self.levels, strict=True):
             stop = start
@@ -83,16 +85,16 @@ class Learner:
         padded = np.pad(observed, 1, mode="edge")
         around = padded[:-2] + padded[2:]
         smooth = observed + (around - 2 * observed) * (1 / 8) + 2**-20
-        self.shape = self.shape + (smooth - self.shape) * (seen / (seen + 4096))
+        self.histogram = self.histogram + (smooth - self.histogram) * (seen / (seen + 4096))
         self.counts = [0] * self.model.M
 
     def draw(self, position):
         model = self.model
         key = random_bits(model.seed, 0 if model.prior == 1 else position)
-        lean = model.lean if model.M == 2 else 0
-        values = [float(f32(self.grid[i] + lean)) for i in self.draw_path(self.bands(), key)]
-        self.levels = [self.describe(values, m) for m in range(model.M)]
-        self.lullaby = lullaby(values)
+        bias = model.bias if model.M == 2 else 0
+        values = [float(f32(self.grid[i] + bias)) for i in self.draw_path(self.bands(), key)]
+        self.levels = [self.cell(values, m) for m in range(model.M)]
+        self.mute_sequence = mute_sequence(values)
 
     def bands(self):
         """For each level, the 16 grid points that it may take."""
@@ -111,7 +113,7 @@ class Learner:
         return bands
 
     def draw_path(self, bands, key):
-        M, P, grid, (C, S) = self.model.M, self.P, self.grid, self.histogram()
+        M, P, grid, (C, S) = self.model.M, self.P, self.grid, self.running_sums()
         rate = 256 * M**3 / (self.model.spread * self.model.spread) / C[2 * P]
 
         def loss(i, j):
@@ -133,16 +135,18 @@ class Learner:
             path.append(j[next((index for index in range(16) if running[index] > target), 15)])
         return path
 
-    def describe(self, values, m):
+    def cell(self, values, m):
         model, M = self.model, self.model.M
         value, below, above = values[m], values[max(m - 1, 0)], values[min(m + 1, M - 1)]
         threshold = (value + above) / 2 if m < M - 1 else inf
-        size, width, alarm = abs(value), (above - below) / 2, 0
+        magnitude, width, severity = abs(value), (above - below) / 2, 0
         if m == M - 1 or (m == 0 and M > 2):
-            alarm = min(3 * size / self.expand(1 - 1 / M) - 1.5, 1)
-            size, width = max(size * model.overload, 1.25), width * 4
+            severity = min(3 * magnitude / self.expand(1 - 1 / M) - 1.5, 1)
+            magnitude, width = max(magnitude * model.overload, 1.25), width * 4
         elif below * above <= 0:
-            size = min(size, 0.75)
-        hold = 1 + model.surge * alarm if alarm > 0 else model.jump_decay
-        rise = (model.jump - model.surge) * alarm if alarm > 0 else 1 - model.jump_decay
-        return Level(*f32([value, threshold, size, width * width / 12, hold, rise]))
+            magnitude = min(magnitude, 0.75)
+        boost_gain = 1 + model.boost_growth * severity if severity > 0 else model.boost_decay
+        boost_step = (
+            (model.boost_step - model.boost_growth) * severity if severity > 0 else 1 - model.boost_decay
+        )
+        return Level(*f32([value, threshold, magnitude, width * width / 12, boost_gain, boost_step]))

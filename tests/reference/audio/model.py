@@ -14,9 +14,9 @@ COUNTS = {
     "cross_taps": (0, 64),
     "coupled": (0, 1),
     "pitch_lags": (0, 64),
-    "cued": (0, 1),
+    "modulated": (0, 1),
     "block": (8, 16),
-    "detail": (0, 12),
+    "state_precision": (0, 12),
     "pooling": (0, 6),
 }
 NUMBERS = {
@@ -27,17 +27,17 @@ NUMBERS = {
     "long_step": (0, 3 / 4),
     "short_step": (0, 3 / 4),
     "pitch_rate": (0, 1 / 8),
-    "cue_step": (0, 1 / 8),
+    "modulation_step": (0, 1 / 8),
     "fastest_mean": (1 / 16, 7 / 8),
     "mean_ratio": (1 / 4, 7 / 8),
     "scale_step": (0, 1 / 8),
     "overload": (1 / 2, 4),
-    "jump": (0, inf),
-    "surge": (0, 4),
-    "jump_decay": (0, 15 / 16),
+    "boost_step": (0, inf),
+    "boost_growth": (0, 4),
+    "boost_decay": (0, 15 / 16),
     "spread": (1, inf),
     "tail": (1 / 256, 1),
-    "lean": (0, 1),
+    "bias": (0, 1),
     "prior": (1 / 64, 1),
 }
 
@@ -59,6 +59,6 @@ class Model:
         self.lowest, self.highest = f32(step or 2**-40), f32(config.full_scale)
         self.floor = f32(step * M / 16 if step else 2**-40)
         self.ceiling = f32(2 * config.full_scale if step else 2**41)
-        self.elaborate = any([self.quick_stages, self.short_taps, self.cross_taps, self.pitch_lags])
-        self.blended = any([self.elaborate, self.long_taps, self.coupled])
-        self.guarded = self.blended or M < 16
+        self.extended = any([self.quick_stages, self.short_taps, self.cross_taps, self.pitch_lags])
+        self.mixed = any([self.extended, self.long_taps, self.coupled])
+        self.limited = self.mixed or M < 16

@@ -3,66 +3,70 @@
 import numpy as np
 
 from .arithmetic import ZERO, clamp32, clamp_each, f32, total, zeros
-from .predictors import Period
+from .predictors import Pitch
 
 
-class Cues:
+class Modulation:
     def __init__(self):
-        self.seen, self.gains, self.signed, self.unsigned = (zeros(16) for _ in range(4))
+        self.inputs, self.gains, self.signed, self.unsigned = (zeros(16) for _ in range(4))
 
-    def study(self, move):
-        keep = 1 - 2**-13
-        self.signed = clamp_each(self.signed * keep + self.seen * move, -1 / 8, 1 / 8)
-        self.unsigned = clamp_each(self.unsigned * keep + (abs(self.seen) - 13 / 16) * move, -1 / 8, 1 / 8)
+    def update_weights(self, move):
+        decay = 1 - 2**-13
+        self.signed = clamp_each(self.signed * decay + self.inputs * move, -1 / 8, 1 / 8)
+        self.unsigned = clamp_each(self.unsigned * decay + (abs(self.inputs) - 13 / 16) * move, -1 / 8, 1 / 8)
 
     def factor(self, main):
-        self.seen = clamp_each(main.back[:16] * self.gains, -4, 4)
-        evidence = total(self.signed * self.seen + self.unsigned * (abs(self.seen) - 13 / 16))
+        self.inputs = clamp_each(main.backward[:16] * self.gains, -4, 4)
+        evidence = total(self.signed * self.inputs + self.unsigned * (abs(self.inputs) - 13 / 16))
         root = 1 + clamp32(evidence, -0.25, 0.25)
         return root * root
 
-    def calibrate(self, main, steady):
-        self.gains = 1 / np.sqrt(main.energy[:16] * (1 - main.keep[:16]) * (steady * 0.5))
+    def update_gains(self, main, steady):
+        self.gains = 1 / np.sqrt(main.energy[:16] * (1 - main.decay[:16]) * (steady * 0.5))
 
 
 class Scale:
     def __init__(self, model):
-        self.model, self.cues, self.pulse = model, Cues(), Period(model.pitch_lags, model.pitch_rate / 2)
-        self.calm = self.boost = self.attack = ZERO
-        self.means, self.rates, self.usual_rates, self.home = (zeros(16) for _ in range(4))
+        self.model, self.modulation, self.envelope_pitch = (
+            model,
+            Modulation(),
+            Pitch(model.pitch_lags, model.pitch_rate / 2),
+        )
+        self.base_scale = self.boost = self.attack = ZERO
+        self.means, self.rates, self.steady_rates, self.prior_weights = (zeros(16) for _ in range(4))
         rate = model.fastest_mean
         for i in range(8):
-            self.usual_rates[i], self.home[i] = rate, (12 - i) / 72
+            self.steady_rates[i], self.prior_weights[i] = rate, (12 - i) / 72
             rate *= model.mean_ratio
         if model.pitch_lags:
-            self.home[8] = 16 / 72
-        self.weights = self.home.copy()
+            self.prior_weights[8] = 16 / 72
+        self.weights = self.prior_weights.copy()
 
-    def adapt(self, level, size, studying, main):
+    def adapt(self, level, scale, weights_due, main):
         model = self.model
-        steady, found, surprise = self.means[4], level.size * size, level.size * self.boost
-        if (studying or model.cued) and self.calm > model.floor:
-            excess = min(surprise, f32(4)) - 1
-            relative = np.minimum(self.means * (1 / self.calm), 4)
+        steady, magnitude, ratio = self.means[4], level.magnitude * scale, level.magnitude * self.boost
+        if (weights_due or model.modulated) and self.base_scale > model.floor:
+            excess = min(ratio, f32(4)) - 1
+            relative = np.minimum(self.means * (1 / self.base_scale), 4)
             self.weights = self.weights + self.weights * relative * (excess * model.scale_step)
-            if model.cued:
-                self.cues.study(excess * (model.cue_step / 64))
+            if model.modulated:
+                self.modulation.update_weights(excess * (model.modulation_step / 64))
         if model.pitch_lags:
-            self.means[8] = self.pulse.forecast_size(found, steady)
+            self.means[8] = self.envelope_pitch.predict_magnitude(magnitude, steady)
         faded = self.means - self.means * self.rates
-        self.means = faded + self.rates * found
-        mix = total(faded * self.weights) + found * self.attack
-        if model.cued:
-            mix = mix * self.cues.factor(main)
-            if studying:
-                self.cues.calibrate(main, steady)
-        self.calm = clamp32(mix, model.floor, model.ceiling)
-        self.boost = min(self.boost * level.hold + level.rise, f32(6))
+        self.means = faded + self.rates * magnitude
+        mix = total(faded * self.weights) + magnitude * self.attack
+        if model.modulated:
+            mix = mix * self.modulation.factor(main)
+            if weights_due:
+                self.modulation.update_gains(main, steady)
+        self.base_scale = clamp32(mix, model.floor, model.ceiling)
+        self.boost = min(self.boost * level.boost_gain + level.boost_step, f32(6))
 
-    def tend(self, haste):
-        self.rates = np.maximum(self.usual_rates, haste)
+    def update_slow(self, startup_rate):
+        self.rates = np.maximum(self.steady_rates, startup_rate)
         self.rates[8] = 0
-        weights = self.weights + (self.home - self.weights) * 2**-9
+        weights = self.weights + (self.prior_weights - self.weights) * 2**-9
         self.weights = weights * (clamp32(total(weights), 0.625, 1.5) / total(weights))
-        self.means = np.minimum(self.means, self.calm * 8)
+        self.means = np.minimum(self.means, self.base_scale * 8)
         self.attack = total(self.weights * self.rates)

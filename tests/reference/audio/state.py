@@ -8,7 +8,7 @@ from math import floor, frexp, sqrt
 
 from ..fields import bits_from_the_top, clamp, require, signed
 from .arithmetic import ONE, ZERO, bits_of, clamp32, f32, from_bits
-from .channel import ASLEEP
+from .channel import MUTED
 from .learner import sum_in_order
 from .predictors import CROSS, LONG, SHORT
 
@@ -28,7 +28,7 @@ class StateReader:
         require(self.bits, "the state is cut short")
         return self.bits.pop()
 
-    def whole(self, _value, order=0):
+    def integer(self, _value, order=0):
         length, n = order, 1
         while length < 56 and self.bit() == 0:
             length += 1
@@ -37,15 +37,15 @@ class StateReader:
         return signed(n - 2**order)
 
     def multiple(self, value, unit, typical):
-        return self.whole(value, clamp(frexp(typical / unit)[1], 0, 54)) * unit
+        return self.integer(value, clamp(frexp(typical / unit)[1], 0, 54)) * unit
 
     def positive(self, value, previous, precision):
-        change = self.whole(value, max(precision - 1, 0))
+        change = self.integer(value, max(precision - 1, 0))
         return positive_from((bits_of(previous) >> 23 - precision) + change, precision)
 
 
 class StateRounder:
-    def whole(self, value):
+    def integer(self, value):
         return value
 
     def multiple(self, value, unit, _typical):
@@ -59,87 +59,89 @@ class StateRounder:
 
 def restore(new, old, numbers):
     """Fills a fresh channel, all but its first draw."""
-    model, fine = new.model, 2.0**-new.model.detail
-    new.heard = clamp(numbers.whole(old.heard), 0, ASLEEP)
-    new.climbed = clamp(numbers.whole(old.climbed), 0, 41)
-    new.haste = clamp32(numbers.positive(old.haste, 2**-20, 2), 2**-20, 1 / 4)
-    restore_scale(new.scale, old.scale, numbers)
-    calm = float(new.scale.calm)
-    if model.guarded:
-        new.peak = numbers.positive(old.peak, calm, 1)
-    distance = float(numbers.positive(f32(abs(old.offset) + calm), calm, 0))
-    new.offset = numbers.multiple(old.offset, max(calm * fine, distance * 2**-53), distance / 2)
-    restore_lattice(new.main, old.main, numbers, calm, fine)
-    if model.blended:
-        restore_lattice(new.quick, old.quick, numbers, calm, fine)
-        new.blend.c[LONG] = restore_filter(new.long, old.long, numbers, calm, fine)
-        new.blend.c[SHORT] = restore_filter(new.short, old.short, numbers, calm, fine)
-        new.blend.c[CROSS] = restore_filter(new.cross, old.cross, numbers, calm, fine)
-        restore_blend(new.blend, old.blend, numbers, fine)
+    model, resolution = new.model, 2.0**-new.model.state_precision
+    new.mute_count = clamp(numbers.integer(old.mute_count), 0, MUTED)
+    new.unary_count = clamp(numbers.integer(old.unary_count), 0, 41)
+    new.startup_rate = clamp32(numbers.positive(old.startup_rate, 2**-20, 2), 2**-20, 1 / 4)
+    restore_scale(new.scaling, old.scaling, numbers)
+    base_scale = float(new.scaling.base_scale)
+    if model.limited:
+        new.peak = numbers.positive(old.peak, base_scale, 1)
+    distance = float(numbers.positive(f32(abs(old.offset) + base_scale), base_scale, 0))
+    new.offset = numbers.multiple(old.offset, max(base_scale * resolution, distance * 2**-53), distance / 2)
+    restore_lattice(new.main, old.main, numbers, base_scale, resolution)
+    if model.mixed:
+        restore_lattice(new.quick, old.quick, numbers, base_scale, resolution)
+        new.mixer.c[LONG] = restore_nlms(new.long, old.long, numbers, base_scale, resolution)
+        new.mixer.c[SHORT] = restore_nlms(new.short, old.short, numbers, base_scale, resolution)
+        new.mixer.c[CROSS] = restore_nlms(new.cross, old.cross, numbers, base_scale, resolution)
+        restore_mixer(new.mixer, old.mixer, numbers, resolution)
         new.sum_corrections()
-    if new.linked:
-        restore_link(new.link, old.link, numbers, calm, fine)
-    if model.cued:
-        restore_cues(new.scale.cues, old.scale.cues, numbers)
-    new.direction = ONE
-    new.tend()
-    restore_shape(new.learner.shape, old.learner.shape, numbers, 2**model.pooling)
+    if new.follows:
+        restore_coupling(new.coupling, old.coupling, numbers, base_scale, resolution)
+    if model.modulated:
+        restore_modulation(new.scaling.modulation, old.scaling.modulation, numbers)
+    new.sign = ONE
+    new.update_slow()
+    restore_histogram(new.learner.histogram, old.learner.histogram, numbers, 2**model.pooling)
 
 
 def restore_scale(new, old, numbers):
-    new.calm = clamp32(numbers.positive(old.calm, 1, 3), new.model.floor, new.model.ceiling)
+    new.base_scale = clamp32(numbers.positive(old.base_scale, 1, 3), new.model.floor, new.model.ceiling)
     new.boost = clamp32(numbers.positive(old.boost, 1, 1), 1, 6)
     for i in range(16):
-        if new.home[i] > 0:
-            new.means[i] = numbers.positive(old.means[i], new.means[i - 1] if i > 0 else new.calm, 2)
-            new.weights[i] = numbers.positive(old.weights[i], new.home[i], 3)
+        if new.prior_weights[i] > 0:
+            new.means[i] = numbers.positive(old.means[i], new.means[i - 1] if i > 0 else new.base_scale, 2)
+            new.weights[i] = numbers.positive(old.weights[i], new.prior_weights[i], 3)
 
 
-def restore_lattice(new, old, numbers, calm, fine):
-    previous = calm
+def restore_lattice(new, old, numbers, base_scale, resolution):
+    previous = base_scale
     for i in reversed(range(new.N)):
         new.energy[i] = previous = numbers.positive(old.energy[i], previous, 1)
     partial = ZERO
     for i in range(new.N):
-        ratio = max(1, sqrt(float(new.energy[i]) / float(new.energy[-1])))
-        new.k[i] = clamp(numbers.multiple(old.k[i], fine / ratio, min(ratio / 8, 1)), -1, 1)
+        gain = max(1, sqrt(float(new.energy[i]) / float(new.energy[-1])))
+        new.k[i] = clamp(numbers.multiple(old.k[i], resolution / gain, min(gain / 8, 1)), -1, 1)
         new.cross[i] = new.k[i] * new.energy[i]
-        new.back[i] = numbers.multiple(old.back[i], calm * fine, calm * ratio)
-        new.partial[i] = partial = partial + new.k[i] * new.back[i]
+        new.backward[i] = numbers.multiple(old.backward[i], base_scale * resolution, base_scale * gain)
+        new.partial[i] = partial = partial + new.k[i] * new.backward[i]
 
 
-def restore_filter(new, old, numbers, calm, fine):
+def restore_nlms(new, old, numbers, base_scale, resolution):
     prediction = ZERO
     if new.N:
-        new.energy = numbers.positive(old.energy, f32(calm * calm), 2)
+        new.energy = numbers.positive(old.energy, f32(base_scale * base_scale), 2)
         size = sqrt(float(new.energy) / new.N)
         for i in range(new.N):
-            new.h[i] = numbers.multiple(old.h[i], size * fine * 2, size / 2)
-            new.w[i] = numbers.multiple(old.w[i], fine / 16, 1 / 64)
+            new.h[i] = numbers.multiple(old.h[i], size * resolution * 2, size / 2)
+            new.w[i] = numbers.multiple(old.w[i], resolution / 16, 1 / 64)
             prediction = prediction + new.w[i] * new.h[i]
     return prediction
 
 
-def restore_blend(new, old, numbers, fine):
+def restore_mixer(new, old, numbers, resolution):
     for i in range(7):
         new.power[i] = numbers.positive(old.power[i], 1 / 16, 0)
-        new.trust[i] = numbers.multiple(old.trust[i], fine / max(1, float(new.power[i])), 1 / 4)
+        new.mix_weight[i] = numbers.multiple(
+            old.mix_weight[i], resolution / max(1, float(new.power[i])), 1 / 4
+        )
 
 
-def restore_link(new, old, numbers, calm, fine):
-    new.power = numbers.positive(old.power, f32(calm * calm), 1)
-    new.gain = f32(numbers.multiple(old.gain, fine * min(calm / sqrt(new.power), 1), 1))
-    new.spread = numbers.positive(old.spread, 1, 2)
-    new.agreement = f32(numbers.multiple(old.agreement, float(new.spread) / 16, float(new.spread) / 4))
+def restore_coupling(new, old, numbers, base_scale, resolution):
+    new.power = numbers.positive(old.power, f32(base_scale * base_scale), 1)
+    new.gain = f32(numbers.multiple(old.gain, resolution * min(base_scale / sqrt(new.power), 1), 1))
+    new.energy = numbers.positive(old.energy, 1, 2)
+    new.correlation = f32(numbers.multiple(old.correlation, float(new.energy) / 16, float(new.energy) / 4))
 
 
-def restore_cues(new, old, numbers):
+def restore_modulation(new, old, numbers):
     for i in range(16):
         new.signed[i] = numbers.multiple(old.signed[i], 1 / 128, 1 / 64)
         new.unsigned[i] = numbers.multiple(old.unsigned[i], 1 / 128, 1 / 64)
 
 
-def restore_shape(new, old, numbers, run):
+def restore_histogram(new, old, numbers, run):
     last = 1
     for at in range(0, 64, run):
         last = numbers.positive(f32(sum_in_order(old[at : at + run] / run)), last, 2)

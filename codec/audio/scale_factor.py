@@ -1,0 +1,101 @@
+"""The quantizer's scale factor: the expected magnitude of the next error.
+
+G.726 blends a fast and a slow estimate by a rule. This mixes eight running means by weights that it
+learns, since music and speech want different speeds. After an overload, a boost multiplies the result,
+as in Jayant's adaptation.
+"""
+
+import numpy as np
+
+from zerodelay.audio.records import F32, ONE, Record, clamp, floats, record, smaller
+from zerodelay.audio.state_io import StateIO, positive
+from zerodelay.bitstream.audio_model import AudioModel
+from zerodelay.jit import helper, inline
+from zerodelay.vector import LANES, at_least, at_most, load, store, total, with_lane
+
+MEANS = 8
+PITCH_LANE = MEANS  # the lane that holds the magnitude from a pitch period ago
+STEADY = 4  # a mean slow enough to span a pitch period
+
+SCALING = record(
+    means=floats(LANES),
+    weights=floats(LANES),
+    rates=floats(LANES),
+    steady_rates=floats(LANES),
+    prior_weights=floats(LANES),  # the weights drift back here
+    attack="f4",  # how much of the newest error's magnitude reaches the scale
+    step="f4",
+    floor="f4",
+    ceiling="f4",
+    boost="f4",
+    base_scale="f4",  # the scale without its boost
+)
+
+LEAKAGE = F32(2.0**-9)
+MAX_LAG = F32(8)  # No mean lingers more than this far above the scale.
+MAX_BOOST, MAX_RATIO = F32(6), F32(4)  # With more boost, the scale would overshoot an edge.
+LEAST_WEIGHT, MOST_WEIGHT = F32(0.625), F32(1.5)  # in all, so that the scale can always rise and fall
+
+
+def prepare(scaling: Record, model: AudioModel, floor: float, ceiling: float) -> None:
+    scaling["steady_rates"][:MEANS] = np.cumprod([model.fastest_mean] + [model.mean_ratio] * (MEANS - 1))
+    scaling["prior_weights"][: MEANS + 1] = (
+        np.array([12, 11, 10, 9, 8, 7, 6, 5, 16 if model.pitch_lags else 0]) / 72
+    )
+    scaling["weights"], scaling["step"] = scaling["prior_weights"], model.scale_step
+    scaling["floor"], scaling["ceiling"] = floor, ceiling
+
+
+@inline
+def update_slow(scaling: Record, startup_rate: F32) -> None:
+    weights, rates = load(scaling.weights, 0), at_least(load(scaling.steady_rates, 0), startup_rate)
+    weights = weights + (load(scaling.prior_weights, 0) - weights) * LEAKAGE
+    weight = total(weights)
+    weights = weights * (clamp(weight, LEAST_WEIGHT, MOST_WEIGHT) / weight)
+    rates = with_lane(rates, PITCH_LANE, 0.0)
+    store(scaling.weights, 0, weights)
+    store(scaling.rates, 0, rates)
+    store(scaling.means, 0, at_most(load(scaling.means, 0), scaling.base_scale * MAX_LAG))
+    scaling.attack = total(weights * rates)
+
+
+@inline
+def update_weights(scaling: Record, ratio: F32) -> None:
+    """Favour the means that predicted an error of `ratio` times the base scale."""
+    weights, shares = (
+        load(scaling.weights, 0),
+        at_most(load(scaling.means, 0) * (ONE / scaling.base_scale), MAX_RATIO),
+    )
+    move = (smaller(ratio, MAX_RATIO) - ONE) * scaling.step
+    store(scaling.weights, 0, weights + weights * shares * move)
+
+
+@inline
+def set_pitch_prediction(scaling: Record, magnitude: F32) -> None:
+    store(scaling.means, 0, with_lane(load(scaling.means, 0), PITCH_LANE, magnitude))
+
+
+@inline
+def adapt(scaling: Record, magnitude: F32) -> F32:
+    """Take in an error's magnitude, and return the mix. Only the last two operations wait for it."""
+    means, rates = load(scaling.means, 0), load(scaling.rates, 0)
+    faded = means - means * rates
+    store(scaling.means, 0, faded + rates * magnitude)
+    return F32(total(faded * load(scaling.weights, 0)) + magnitude * scaling.attack)
+
+
+@inline
+def finish(scaling: Record, mix: F32, gain: F32, step: F32) -> None:
+    scaling.base_scale = clamp(mix, scaling.floor, scaling.ceiling)
+    scaling.boost = smaller(scaling.boost * gain + step, MAX_BOOST)
+
+
+@helper
+def serialize(scaling: Record, io: StateIO) -> None:
+    scaling.base_scale = clamp(positive(io, scaling.base_scale, ONE, 3), scaling.floor, scaling.ceiling)
+    scaling.boost = clamp(positive(io, scaling.boost, ONE, 1), ONE, MAX_BOOST)
+    previous = scaling.base_scale
+    for lane in range(LANES):
+        if scaling.prior_weights[lane]:
+            previous = scaling.means[lane] = positive(io, scaling.means[lane], previous, 2)
+            scaling.weights[lane] = positive(io, scaling.weights[lane], scaling.prior_weights[lane], 3)
