@@ -4,6 +4,7 @@ from .core.options import ReadOptions as ReadOptions
 from .core.options import StreamOptions as StreamOptions
 from .errors import Error as Error
 from .errors import InputError as InputError
+from .errors import PrecisionError as PrecisionError
 from .errors import StreamError as StreamError
 from .live.inbox import Counters as Counters
 from .live.receiver import PacketDecoder as PacketDecoder

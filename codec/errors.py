@@ -11,3 +11,14 @@ class InputError(Error, ValueError):
 
 class StreamError(Error, ValueError):
     """The bytes or symbols are damaged, cut short, past a limit, or not a zerodelay stream."""
+
+
+class PrecisionError(StreamError):
+    """A joined stream is finer than an output chosen before it came. `dtype` and `subtype` would hold it."""
+
+    def __init__(self, message: str, dtype: str, subtype: str) -> None:
+        super().__init__(message, dtype, subtype)  # Pickling rebuilds an error from these.
+        self.dtype, self.subtype = dtype, subtype
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -4,6 +4,7 @@ import io
 
 import numpy as np
 import pytest
+from pipes import Pipe
 from signals import sound
 
 import zerodelay as zd
@@ -107,11 +108,6 @@ class Counting(io.BytesIO):
         return data
 
     read1 = read
-
-
-class Pipe(io.BytesIO):
-    def seekable(self):
-        return False
 
 
 def test_seeking_in_joined_streams_gives_the_slice_and_reads_little():

@@ -13,6 +13,7 @@ from zerodelay.core.mode import Array, Decoding, Samples
 from zerodelay.core.options import dtype_name
 from zerodelay.core.output import finish
 from zerodelay.stream.modes import mode_of
+from zerodelay.stream.precision import require_fit
 from zerodelay.stream.timeline import Gap, Step, Timeline
 from zerodelay.stream.warmup import Ready, ready_to_decode_any_stream
 
@@ -47,6 +48,7 @@ class Decoder(Ready):
 
     With `join`, it starts at the first restart point that it meets. With `salvage`, damage becomes
     silence of the same length and an entry in `gaps`, where otherwise it raises `StreamError`.
+    Without a `dtype` it gives the first stream's, and a finer stream after it is a `PrecisionError`.
     """
 
     @known_options
@@ -87,4 +89,6 @@ class Decoder(Ready):
         config = self._timeline.config
         if config is None:
             return np.empty((0, 0), self._dtype or "int16")
+        if len(self._timeline.precisions) > 1 and self._dtype is None:
+            require_fit(self._timeline.precisions, self._timeline.position, config.dtype)
         return self._player.play(steps, config.channels, self._dtype or config.dtype)

@@ -46,8 +46,8 @@ def info(file: File, *, verify: bool = False) -> Info:
         if verify:
             from zerodelay.stream.reader import Reader  # It needs Numba.
 
-            reader = Reader(source)
-            frames = sum(map(len, reader))
+            with Reader(source, dtype="float64") as reader:  # It holds any mix of joined streams.
+                frames = sum(map(len, reader))
             return _describe(reader.config, reader.tags, frames, reader.size)
         if source.seekable() and (streams := list_streams(source)):
             frames, size = sum(stream.frames for stream in streams), sum(stream.size for stream in streams)

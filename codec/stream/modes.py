@@ -12,13 +12,13 @@ from zerodelay.checks import one_of, whole_number
 from zerodelay.core.mode import Mode, ModeOptions
 from zerodelay.core.options import dtype_name
 from zerodelay.errors import InputError
+from zerodelay.stream.precision import NATURAL_SUBTYPES
 
 BY_FORMAT_AND_NAME: dict[tuple[int, str], Mode] = {
     (1, "audio"): audio,
     (1, "universal"): universal,
     (1, "tracking"): universal,
 }
-NATURAL_SUBTYPES = {"int16": "PCM_16", "int32": "PCM_32", "float32": "FLOAT", "float64": "DOUBLE"}
 
 
 def mode_of(config: Config) -> Mode:

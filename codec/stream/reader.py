@@ -3,35 +3,33 @@
 import io
 import os
 import warnings
-from collections import deque
 from collections.abc import Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import chain
-from typing import Self, Unpack
+from typing import NoReturn, Self, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from zerodelay.bitstream.config import SUBTYPES, Config
-from zerodelay.bitstream.parser import Start
+from zerodelay.bitstream.config import Config
 from zerodelay.checks import as_bytes, known_options, whole_number
+from zerodelay.core.lock import Lock
 from zerodelay.core.mode import Array
 from zerodelay.core.options import ReadOptions, dtype_name
-from zerodelay.stream.decoder import Player
+from zerodelay.errors import InputError, PrecisionError
+from zerodelay.stream.cursor import Block, Cursor
 from zerodelay.stream.files import File, opened
-from zerodelay.stream.seeking import entry_before, list_streams
-from zerodelay.stream.timeline import Gap, GapWarning, Step, Timeline
+from zerodelay.stream.precision import Precision, finest, require_fit
+from zerodelay.stream.seeking import Entry, entry_before, list_streams
+from zerodelay.stream.timeline import Gap, GapWarning, Timeline
 
 CORES = os.cpu_count() or 1
-READ_SIZE = 1 << 16
-BATCH_SAMPLES = 1 << 20
 ENDLESS = 1 << 62
 
 
 class Reader:
     """Iterate over it for `(frames, channels)` blocks. From a pipe, each comes as soon as its bytes do.
 
+    Like a file, it has one position: every iteration and `read` goes on where the last stopped.
     `start` and `stop` are frames, as in a slice. `join` and `salvage` are as for `Decoder`.
     `workers` is the number of threads that decode a file, by default one for each core.
     """
@@ -49,49 +47,71 @@ class Reader:
         workers: int | None = None,
     ) -> None:
         self._workers = whole_number("workers", CORES if workers is None else workers, 1, 1024)
+        self._join, self._salvage, self._lock = join, salvage, Lock()
+        self._reached = 0  # the frame at which reading stopped
+        self._begun = self._closed = self._seek_due = self._refuses_finer = False
+        self._earlier_gaps: list[Gap] = []
         with ExitStack() as stack:
             self._file = stack.enter_context(opened(file))
             self._live = not self._file.seekable()
+            self._origin = Entry(0 if self._live else self._file.tell(), 0)
             self._streams = [] if self._live else list_streams(self._file)
-            self._timeline = Timeline(join=join, salvage=salvage)
-            self._reads: Iterator[list[Step]] = self._read()
-            starts = [stream.header for stream in self._streams] or [self._peek()]
-            self.config: Config = starts[0].config
-            self.tags: Mapping[str, str] = starts[0].tags or {}
-            # Joined streams may differ in precision: the finest holds them all.
-            self.subtype = max((start.config.subtype for start in starts), key=SUBTYPES.index)
-            finest = np.result_type(*{start.config.dtype for start in starts})
-            self.dtype = dtype_name(finest if dtype is None else dtype)
+            self._cursor = self._cursor_from(self._origin)
+            headers = [stream.header for stream in self._streams]
+            configs = [header.config for header in headers] or [self._cursor.config()]
+            self.config: Config = configs[0]
+            self.tags: Mapping[str, str] = (headers[0].tags or {}) if headers else self._cursor.timeline.tags
+            natural, self.subtype = finest([Precision(each.dtype, each.subtype) for each in configs])
+            self._dtype, self._dtype_given = dtype_name(natural if dtype is None else dtype), dtype is not None
             self.select(start, stop)
             self._resources = stack.pop_all()
 
-    def _peek(self) -> Start:
-        """Read as far as the configuration, and put the steps back."""
-        steps: list[Step] = []
-        while self._timeline.config is None:
-            steps = next(self._reads)
-        self._reads = chain([steps], self._reads)
-        return Start(self._timeline.config, 0, b"", self._timeline.tags)
+    @property
+    def dtype(self) -> str:
+        """Of the blocks. Unless it was given or set, a later stream that it cannot hold is an error."""
+        return self._dtype
+
+    @dtype.setter
+    def dtype(self, dtype: DTypeLike) -> None:
+        with self._lock.held:
+            if self._begun and dtype_name(dtype) != self._dtype:
+                raise InputError("dtype cannot change once reading has begun")
+            self._dtype, self._dtype_given = dtype_name(dtype), True
+
+    def refuse_finer_streams(self) -> None:
+        """Raise `PrecisionError` at a stream that `subtype` cannot hold: for an output chosen from it."""
+        self._refuses_finer = True
 
     def select(self, start: int | None, stop: int | None) -> None:
-        """Choose the frames before iterating. Counting from the end needs a whole, seekable file."""
+        """Choose the frames to come. A `start` of None is where reading stopped.
+
+        Going back needs a seekable file, and counting from the end needs a whole one too.
+        """
         total = sum(stream.frames for stream in self._streams) if self._streams else ENDLESS
         least = -ENDLESS if self._streams else 0
-        start = whole_number("start", start or 0, least, ENDLESS)
-        last = ENDLESS if stop is None else whole_number("stop", stop, least, ENDLESS)
-        self._start, last, _ = slice(start, last).indices(total)
-        self._stop = ENDLESS if stop is None else last  # Without one, read on and check the closing chunk.
-        self.frames = max(last - self._start, 0) if self._streams else None
-        """How many frames will come, if that is known."""
+        with self._lock.held:
+            self._require_open()
+            first = self._reached if start is None else whole_number("start", start, least, ENDLESS)
+            last = ENDLESS if stop is None else whole_number("stop", stop, least, ENDLESS)
+            first, last, _ = slice(first, last).indices(total)
+            if self._live and first < self._reached:
+                raise InputError(f"a pipe cannot go back to frame {first} from frame {self._reached}")
+            # Without a stop, read on and check the closing chunk.
+            self._start, self._stop = first, ENDLESS if stop is None else last
+            self._seek_due = not self._live
+            self.frames = max(last - first, 0) if self._streams else None
+            """How many frames are selected, if that is known."""
 
     @property
     def gaps(self) -> list[Gap]:
-        return self._timeline.gaps
+        """Those met so far, each once."""
+        met = sorted(self._earlier_gaps + self._cursor.timeline.gaps, key=lambda gap: gap[:2])
+        return list({(gap.start, gap.reason): gap for gap in met}.values())
 
     @property
     def size(self) -> int:
         """The offset that reading has reached, in bytes."""
-        return self._timeline.size
+        return self._cursor.timeline.size
 
     def __enter__(self) -> Self:
         return self
@@ -99,68 +119,95 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Reader cannot be copied or pickled, as its file cannot")
+
     def close(self) -> None:
-        self._resources.close()
-
-    def _read(self) -> Iterator[list[Step]]:
-        read = getattr(self._file, "read1", self._file.read)
-        while data := read(READ_SIZE):
-            yield list(self._timeline.feed(data))
-        yield list(self._timeline.close())
-
-    def _batches(self) -> Iterator[tuple[int, list[Step]]]:
-        """Runs of steps with their first frame. A restart point begins one, and a pipe's read ends one."""
-        position, timeline = 0, self._timeline
-        if self._streams and self._start:
-            offset, position = entry_before(self._file, self._streams, self._start)
-            self._file.seek(offset)
-            self._timeline = Timeline(join=True, salvage=timeline.salvage, offset=offset, position=position)
-        batch: list[Step] = []
-        first, longest = position, BATCH_SAMPLES // self.config.channels
-        for steps in self._reads:
-            for step in steps:
-                restarts = isinstance(step, Start)
-                if batch and (restarts or position - first >= longest):
-                    if not restarts or position > self._start:  # Else nothing wanted depends on it.
-                        yield first, batch
-                    first, batch = position, []
-                batch.append(step)
-                position += 0 if isinstance(step, Start) else step.frames
-                if position >= self._stop:
-                    yield first, batch
-                    return
-            if self._live and batch and position > self._start:
-                yield first, batch
-                first, batch = position, []
-        yield first, batch
-
-    def _decode(self, player: Player, after: Future[Array] | None, first: int, steps: list[Step]) -> Array:
-        if after:
-            after.result()
-        samples = player.play(steps, self.config.channels, self.dtype)
-        return samples[max(self._start - first, 0) : max(self._stop - first, 0)]
+        with self._lock.held:
+            self._closed = True
+            self._cursor.close()
+            self._resources.close()
 
     def __iter__(self) -> Iterator[Array]:
-        player = Player()
-        if self._live or self._workers == 1:
-            for first, steps in self._batches():
-                yield self._decode(player, None, first, steps)
-            return
-        waiting: deque[Future[Array]] = deque()
-        with ThreadPoolExecutor(self._workers) as pool:
-            for first, steps in self._batches():
-                after = waiting[-1] if waiting and not isinstance(steps[0], Start) else None
-                player = player if after else Player()
-                waiting.append(pool.submit(self._decode, player, after, first, steps))
-                if len(waiting) > self._workers + 1:
-                    yield waiting.popleft().result()
-            for future in waiting:
-                yield future.result()
+        while True:
+            with self._lock.held:
+                block = self._next_block()
+            if block is None:
+                return
+            yield block.samples
 
     def read(self) -> Array:
-        """All the blocks as one array, in the shape that was encoded."""
-        samples = np.concatenate([np.empty((0, self.config.channels), self.dtype), *self])
+        """All the blocks still to come as one array, in the shape that was encoded."""
+        blocks: list[Block] = []
+        with self._lock.held:
+            try:
+                while block := self._next_block():
+                    blocks.append(block)
+            except BaseException:
+                if blocks:  # Iterating can still get what lies before the fault.
+                    self._cursor.put_back(blocks)
+                    self._start = self._reached = blocks[0].first
+                raise
+        empty = np.empty((0, self.config.channels), self._dtype)
+        samples = np.concatenate([empty, *(block.samples for block in blocks)])
         return samples[:, 0] if self.config.flat and self.config.channels == 1 else samples
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise InputError("this reader is closed")
+
+    def _next_block(self) -> Block | None:
+        self._require_open()
+        if self._start >= self._stop:
+            return None
+        if self._seek_due:
+            self._seek()
+        self._begun, self._seek_due, self._reached = True, False, self._start
+        if block := self._cursor.take(self._start, self._stop, self._dtype):
+            self._check_precision(block)
+            self._start = self._reached = block.stop
+        return block
+
+    def _check_precision(self, block: Block) -> None:
+        dtype = None if self._dtype_given else self._dtype
+        subtype = self.subtype if self._refuses_finer else None
+        try:
+            require_fit(self._cursor.timeline.precisions, block.stop, dtype, subtype)
+        except PrecisionError:
+            self._cursor.put_back([block])
+            raise
+
+    def _seek(self) -> None:
+        """Start a new cursor at the last entry before `_start`, unless the present one is nearer."""
+        can_go_on = self._reached <= self._start and not (self._begun and self._cursor.failure)
+        if can_go_on and self._reached == self._start:
+            return
+        offset = self._file.tell()
+        entry = entry_before(self._file, self._streams, self._start) if self._streams else self._origin
+        if can_go_on and entry.position <= self._reached:
+            self._file.seek(offset)
+            return
+        entry = entry if entry.position else self._origin
+        self._earlier_gaps = self.gaps
+        self._cursor.close()
+        self._file.seek(entry.offset)
+        self._cursor = self._cursor_from(entry)
+
+    def _cursor_from(self, entry: Entry) -> Cursor:
+        timeline = (
+            Timeline(join=True, salvage=self._salvage, offset=entry.offset, position=entry.position)
+            if entry.position
+            else Timeline(join=self._join, salvage=self._salvage)
+        )
+        return Cursor(self._file, timeline, live=self._live, workers=self._workers)
+
+
+def _read_whole(file: File, options: ReadOptions) -> tuple[Array, int]:
+    with Reader(file, **options) as reader:
+        samples = reader.read()
+    for gap in reader.gaps:
+        warnings.warn(GapWarning(gap), stacklevel=4)
+    return samples, reader.config.samplerate
 
 
 @known_options
@@ -169,14 +216,10 @@ def read(file: File, **options: Unpack[ReadOptions]) -> tuple[Array, int]:
 
     With `salvage=True`, each gap is also given as a `GapWarning`.
     """
-    with Reader(file, **options) as reader:
-        samples = reader.read()
-    for gap in reader.gaps:
-        warnings.warn(GapWarning(gap), stacklevel=3)
-    return samples, reader.config.samplerate
+    return _read_whole(file, options)
 
 
 @known_options
 def decode(data: bytes, **options: Unpack[ReadOptions]) -> tuple[Array, int]:
     """The samples in a stream's bytes, in the shape and dtype that went in, and their rate. See `read`."""
-    return read(io.BytesIO(as_bytes(data)), **options)
+    return _read_whole(io.BytesIO(as_bytes(data)), options)

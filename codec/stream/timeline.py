@@ -7,6 +7,7 @@ from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES
 from zerodelay.bitstream.parser import Closing, Damage, DataBlock, Parser, Piece, Start
 from zerodelay.errors import StreamError
+from zerodelay.stream.precision import Precision
 
 SILENCE_ALLOWANCE, SILENCE_PER_BYTE = 1 << 23, 8
 """Salvage fills at most this many samples, plus so many for each byte read: positions can be forged."""
@@ -44,9 +45,10 @@ class Timeline:
         self.config: Config | None = None  # the first stream's
         self.tags: Mapping[str, str] = {}
         self.gaps: list[Gap] = []
+        self.precisions: dict[Precision, int] = {}  # each with the frame at which it first came
         self.position = position  # the frames yielded so far
         self._parser = Parser(searching=join, offset=offset)
-        self.salvage, self._joining = salvage, join
+        self._salvage, self._joining = salvage, join
         self._inner = 0  # the position within the present stream
         self._mending = False
         self._filled = 0
@@ -82,6 +84,8 @@ class Timeline:
                 case Start():
                     self._adopt(piece)
                     yield from self._move_to(piece.position, fresh=piece.tags is not None)
+                    precision = Precision(piece.config.dtype, piece.config.subtype)
+                    self.precisions.setdefault(precision, self.position)
                     yield piece
                 case Closing() if self.config:
                     yield from self._move_to(piece.frames)
@@ -123,7 +127,7 @@ class Timeline:
         return f"{reason} at byte {self._parser.offset} (frame {self.position}, {seconds:.2f} s)"
 
     def _report(self, reason: str) -> None:
-        if not self.salvage:
+        if not self._salvage:
             self._fail(reason)
         if not self._mending:
             self.gaps.append(Gap(self.position, self.position, self._describe(reason)))
