@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
@@ -14,6 +15,17 @@ File = str | os.PathLike[str] | BinaryIO
 def opened(file: File) -> AbstractContextManager[BinaryIO]:
     """A file to read. One that came open is left open."""
     return Path(file).open("rb") if isinstance(file, str | os.PathLike) else nullcontext(file)
+
+
+def seekable(file: BinaryIO) -> bool:
+    """Whether seeking really works. On Windows, pipes and consoles claim that it does."""
+    if not hasattr(file, "seekable") or not file.seekable():
+        return False
+    try:
+        mode = os.fstat(file.fileno()).st_mode
+    except (AttributeError, OSError):  # It has no descriptor, so its own word is all there is.
+        return True
+    return stat.S_ISREG(mode) or stat.S_ISBLK(mode)
 
 
 @contextmanager
