@@ -1,10 +1,10 @@
 """Damage never passes as whole, salvage keeps the timing, and seeking and joining give the same samples."""
 
 import io
+from pipes import Pipe
 
 import numpy as np
 import pytest
-from pipes import Pipe
 from signals import sound
 
 import zerodelay as zd

@@ -2,10 +2,10 @@
 
 import io
 import pickle
+from pipes import Pipe
 
 import numpy as np
 import pytest
-from pipes import Pipe
 from signals import RATE, sound
 
 import zerodelay as zd

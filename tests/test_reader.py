@@ -2,10 +2,10 @@
 
 import copy
 import io
+from pipes import Pipe
 
 import numpy as np
 import pytest
-from pipes import Pipe
 from signals import sound
 
 import zerodelay as zd
@@ -55,7 +55,14 @@ def test_select_after_a_read_gives_the_slice(data, whole, source):
         for start, stop in (np.sort(edges) if source == "pipe" else edges).reshape(-1, 2):
             reader.select(start, stop)
             assert np.array_equal(reader.read(), whole[start:stop])
-        assert len(reader.gaps) == (source == "unlisted")
+
+
+def test_a_gap_that_is_read_twice_is_listed_once(data):
+    with SOURCES["unlisted"](data) as reader:
+        for stop in None, None, 9:
+            reader.select(0, stop)
+            reader.read()
+            assert [gap[:2] for gap in reader.gaps] == [(FRAMES, FRAMES)]
 
 
 @each_source

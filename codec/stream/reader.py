@@ -62,7 +62,10 @@ class Reader:
             self.config: Config = configs[0]
             self.tags: Mapping[str, str] = (headers[0].tags or {}) if headers else self._cursor.timeline.tags
             natural, self.subtype = finest([Precision(each.dtype, each.subtype) for each in configs])
-            self._dtype, self._dtype_given = dtype_name(natural if dtype is None else dtype), dtype is not None
+            self._dtype, self._dtype_given = (
+                dtype_name(natural if dtype is None else dtype),
+                dtype is not None,
+            )
             self.select(start, stop)
             self._resources = stack.pop_all()
 
