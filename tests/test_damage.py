@@ -76,10 +76,29 @@ def test_salvage_loses_nothing_to_a_repeat_or_a_cut_and_survives_a_lost_header(p
         assert np.array_equal(zd.decode(b"".join(pieces)[9:], salvage=True)[0][400:], whole[400:])
 
 
-def test_salvage_refuses_a_forged_gap(pieces):
+def test_forged_gaps_share_one_allowance_of_silence(pieces):
     writer, config = StreamWriter(), next(Parser().feed(pieces[0])).config
-    with pytest.raises(zd.StreamError, match="too long"):
-        salvage(writer.header(config, {}) + writer.closing(2**59))
+    data = writer.header(config, {})
+    data += b"".join(writer.restart(config, number << 40, b"") for number in range(1, 50))
+    data += writer.closing(2**59)
+    decoded, gaps = salvage(data)
+    assert len(gaps) == 50
+    assert 2**23 <= decoded.size <= 2**23 + 8 * len(data)
+
+
+def test_salvage_shortens_a_long_gap_and_keeps_all_that_is_intact():
+    data = zd.encode(np.tile(sound(44100, 2), (300, 1)), 44100, effort="fast")
+    whole, cut = zd.decode(data)[0], data[:100_000] + data[6_100_000:]
+    before, after = zd.Decoder().decode(data[:100_000]), zd.decode(data[6_100_000:], join=True)[0]
+    assert len(after) > 160 * 44100
+    missing = len(whole) - len(before) - len(after)
+    with pytest.warns(zd.GapWarning, match=f"gap of {missing} frames is shortened") as caught:
+        decoded = zd.decode(cut, salvage=True)[0]
+    (gap,) = (warning.message.args[0] for warning in caught)
+    assert caught[0].filename == __file__
+    assert np.array_equal(decoded[: gap.start], before)
+    assert not decoded[gap.start : gap.stop].any()
+    assert np.array_equal(decoded[gap.stop :], whole[-len(after) :])
 
 
 def test_a_listener_joins_at_the_next_restart_point(pieces):

@@ -111,14 +111,20 @@ class Timeline:
         if missing and not self._mending:
             self._report("frames are missing" if missing > 0 else "frames are repeated")
         if missing > 0 and self.config:
-            self._filled += missing * self.config.channels
-            if self._filled > SILENCE_ALLOWANCE + SILENCE_PER_BYTE * self._parser.offset:
-                self._fail(f"a gap of {missing} frames is too long to fill with silence")
-            self.gaps[-1] = self.gaps[-1]._replace(stop=self.position + missing)
-            length = MAX_BLOCK_SAMPLES // self.config.channels
-            for done in range(0, missing, length):
-                yield self._advance(Silence(min(length, missing - done)))
+            yield from self._fill(missing, self.config.channels)
         self._inner, self._joining, self._mending = inner, False, False
+
+    def _fill(self, missing: int, channels: int) -> Iterator[Step]:
+        """Silence for the last gap, or as much of it as the allowance leaves."""
+        allowed = SILENCE_ALLOWANCE + SILENCE_PER_BYTE * self._parser.offset - self._filled
+        frames, (start, _, reason) = min(missing, allowed // channels), self.gaps[-1]
+        if frames < missing:
+            reason += f"; the gap of {missing} frames is shortened to {frames}"
+        self.gaps[-1] = Gap(start, self.position + frames, reason)
+        self._filled += frames * channels
+        length = MAX_BLOCK_SAMPLES // channels
+        for done in range(0, frames, length):
+            yield self._advance(Silence(min(length, frames - done)))
 
     def _describe(self, reason: str) -> str:
         if self.config is None:
