@@ -166,3 +166,19 @@ print(len(recorder.buffer))
 def test_nothing_compiles_after_construction(options):
     command = [sys.executable, "-c", READINESS, json.dumps(options)]
     assert subprocess.check_output(command, text=True).strip() == "0"
+
+
+@pytest.mark.parametrize("options", [{}, {"salvage": True}, {"join": True}], ids=str)
+@pytest.mark.parametrize(("name", "wrong"), [("samplerate", 8000), ("channels", 1)])
+def test_a_decoder_refuses_another_rate_or_channel_count_before_it_builds_a_coder(
+    monkeypatch, options, name, wrong
+):
+    data, form = zd.encode(sound(99, 2), RATE), {"samplerate": RATE, "channels": 2}
+    assert zd.Decoder(**form, **options).decode(data).shape == (99, 2)
+    with pytest.raises(zd.InputError, match=name):
+        zd.Decoder(**{name: 0})
+    decoder = zd.Decoder(**{name: wrong}, **options)
+    monkeypatch.delattr("zerodelay.audio.decoder")
+    for _ in range(2):
+        with pytest.raises(zd.StreamError, match=f"has {name}={form[name]} where .* {name}={wrong}"):
+            decoder.decode(data)

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import DTypeLike
 
-from zerodelay.bitstream.config import Config
+from zerodelay.bitstream.config import LIMITS, Config
 from zerodelay.bitstream.packing import unpack
 from zerodelay.bitstream.parser import DataBlock, Start
-from zerodelay.checks import as_bytes, known_options
+from zerodelay.checks import as_bytes, known_options, whole_number
 from zerodelay.core.mode import Array, Decoding, Samples
 from zerodelay.core.options import dtype_name
 from zerodelay.core.output import finish
-from zerodelay.stream.modes import mode_of
+from zerodelay.stream.modes import given, mode_of
 from zerodelay.stream.precision import require_fit
 from zerodelay.stream.timeline import Gap, Step, Timeline
 from zerodelay.stream.warmup import Ready, ready_to_decode_any_stream
@@ -47,13 +47,24 @@ class Decoder(Ready):
     """Decodes a stream whose bytes may be cut anywhere.
 
     With `join`, it starts at the first restart point that it meets. With `salvage`, damage becomes
-    silence of the same length and an entry in `gaps`, where otherwise it raises `StreamError`.
+    silence and an entry in `gaps`, where otherwise it raises `StreamError`.
     Without a `dtype` it gives the first stream's, and a finer stream after it is a `PrecisionError`.
+    Given `samplerate` or `channels`, it refuses a stream of any other before it allocates for it.
     """
 
     @known_options
-    def __init__(self, *, join: bool = False, salvage: bool = False, dtype: DTypeLike | None = None) -> None:
-        self._timeline, self._player = Timeline(join=join, salvage=salvage), Player()
+    def __init__(
+        self,
+        *,
+        samplerate: int | None = None,
+        channels: int | None = None,
+        join: bool = False,
+        salvage: bool = False,
+        dtype: DTypeLike | None = None,
+    ) -> None:
+        form = given({"samplerate": samplerate, "channels": channels})
+        required = {name: whole_number(name, value, *LIMITS[name]) for name, value in form.items()}
+        self._timeline, self._player = Timeline(join=join, salvage=salvage, required=required), Player()
         self._dtype = None if dtype is None else dtype_name(dtype)
         self._get_ready()
 

@@ -40,8 +40,15 @@ class Timeline:
     """Takes bytes and yields the steps that decode them. Streams joined with `cat` follow one another."""
 
     def __init__(
-        self, *, join: bool = False, salvage: bool = False, offset: int = 0, position: int = 0
+        self,
+        *,
+        join: bool = False,
+        salvage: bool = False,
+        offset: int = 0,
+        position: int = 0,
+        required: Mapping[str, int] | None = None,
     ) -> None:
+        self._required = required or {}  # values that every configuration must have, by field
         self.config: Config | None = None  # the first stream's
         self.tags: Mapping[str, str] = {}
         self.gaps: list[Gap] = []
@@ -99,6 +106,9 @@ class Timeline:
 
     def _adopt(self, start: Start) -> None:
         first, new = self.config or start.config, start.config
+        for name, value in self._required.items():
+            if (found := getattr(new, name)) != value:
+                self._fail(f"the stream has {name}={found} where this decoder requires {name}={value}")
         if (new.samplerate, new.channels) != (first.samplerate, first.channels):
             change = (
                 f"{first.channels} channels at {first.samplerate} Hz to {new.channels} at {new.samplerate} Hz"
