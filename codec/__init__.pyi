@@ -2,10 +2,12 @@ from . import online as online
 from .core.options import CodingOptions as CodingOptions
 from .core.options import ReadOptions as ReadOptions
 from .core.options import StreamOptions as StreamOptions
+from .errors import ClippingWarning as ClippingWarning
 from .errors import Error as Error
 from .errors import InputError as InputError
 from .errors import PrecisionError as PrecisionError
 from .errors import StreamError as StreamError
+from .errors import UnderflowWarning as UnderflowWarning
 from .live.inbox import Counters as Counters
 from .live.receiver import PacketDecoder as PacketDecoder
 from .live.sender import PacketEncoder as PacketEncoder

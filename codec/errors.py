@@ -22,3 +22,11 @@ class PrecisionError(StreamError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+class ClippingWarning(UserWarning):
+    """Samples lay outside the `value_range` that was given, and were clipped to it."""
+
+
+class UnderflowWarning(UserWarning):
+    """A channel of floats is too faint throughout for the codec to follow it."""

@@ -4,10 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from zerodelay.bitstream.config import Config
-from zerodelay.core.mode import MAX_SAMPLE, Array
+from zerodelay.bitstream.universal_model import unpack_model
+from zerodelay.core.mode import MAX_SAMPLE, Array, ModeOptions
 from zerodelay.errors import InputError
 
 Chunk = ArrayLike | bytes | bytearray | memoryview
+
+FAINTEST_PEAK = 1e-10
+"""Under this, float samples near the floor of a mode's scale, and each halving costs 6 dB."""
 
 
 def as_array(values: ArrayLike) -> Array:
@@ -26,10 +30,32 @@ def as_frames(array: Array, channels: int) -> Array:
     raise InputError(f"expected frames by {channels} channels, not an array of shape {array.shape}")
 
 
-class Intake:
-    """Checks each chunk before any of it is coded, and keeps raw bytes that end in mid-frame."""
+def faint_channels(frames: Array) -> list[int]:
+    """The channels that are not silent, yet never reach `FAINTEST_PEAK`."""
+    if frames.dtype.kind != "f" or not len(frames):
+        return []
+    # A few frames clear most channels, which saves a pass over the rest.
+    suspects = np.flatnonzero(np.abs(frames[:: len(frames) // 256 + 1]).max(axis=0) < FAINTEST_PEAK)
+    return [int(at) for at in suspects if 0 < max(frames[:, at].max(), -frames[:, at].min()) < FAINTEST_PEAK]
 
-    def __init__(self, config: Config) -> None:
+
+def _clips_unasked(config: Config, options: ModeOptions) -> bool:
+    """Whether the mode has a range that is only the default. A configuration may bring one of its own."""
+    if config.mode not in ("universal", "tracking") or "value_range" in options:
+        return False
+    model = unpack_model(config)
+    return (model.low, model.high) == (-config.full_scale, config.full_scale)
+
+
+class Intake:
+    """Checks each chunk before any of it is coded, and keeps raw bytes that end in mid-frame.
+
+    Given the mode's `options`, it also refuses samples that the default `value_range` would clip.
+    """
+
+    def __init__(self, config: Config, options: ModeOptions | None = None) -> None:
+        bounded = options is not None and _clips_unasked(config, options)
+        self._limit, self._mode = config.full_scale if bounded else MAX_SAMPLE, config.mode
         self._channels, self._dtype = config.channels, np.dtype(config.dtype).newbyteorder("<")
         self._rest = b""
         self._position = 0
@@ -59,9 +85,13 @@ class Intake:
         if frames.dtype.kind != "f" or self._dtype.kind != "f":
             if frames.dtype.name != self._dtype.name:
                 raise InputError(f"this encoder takes {self._dtype.name} samples, not {frames.dtype.name}")
-        elif not -MAX_SAMPLE <= float(frames.min()) <= float(frames.max()) <= MAX_SAMPLE:
-            frame, channel = np.argwhere(~(np.abs(frames) <= np.float32(MAX_SAMPLE)))[0]
-            place = f"frame {self._position + frame}, channel {channel}"
-            raise InputError(
-                f"the sample at {place} is {frames[frame, channel]}: it must be finite and within 2**40"
+        elif not -self._limit <= float(frames.min()) <= float(frames.max()) <= self._limit:
+            first = int(np.argmin(np.abs(frames) <= np.float32(self._limit)))
+            frame, channel = divmod(first, self._channels)
+            place, sample = f"frame {self._position + frame}, channel {channel}", frames[frame, channel]
+            rule = (
+                f"beyond full scale, the {self._mode} mode needs a value_range"
+                if abs(float(sample)) <= MAX_SAMPLE
+                else "it must be finite and within 2**40"
             )
+            raise InputError(f"the sample at {place} is {sample}: {rule}")

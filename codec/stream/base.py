@@ -16,7 +16,7 @@ class BaseEncoder(Ready):
     def __init__(self, config: Config, options: ModeOptions, measure: bool = False) -> None:
         self._config, self._options = config, options
         self._coder = mode_of(config).encoder(config, options, self._packets, 0)
-        self._intake, self._meter = Intake(config), Meter() if measure else None
+        self._intake, self._meter = Intake(config, options), Meter() if measure else None
         self._position = self._clipped_before_reset = 0
         self._get_ready()
 

@@ -1,5 +1,6 @@
 """Samples to the bytes of a stream."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Unpack
 
@@ -9,9 +10,9 @@ from zerodelay.bitstream.config import LIMITS
 from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES, StreamWriter
 from zerodelay.bitstream.packing import pack
 from zerodelay.checks import known_options
-from zerodelay.core.intake import Chunk, as_array
+from zerodelay.core.intake import FAINTEST_PEAK, Chunk, as_array, as_frames, faint_channels
 from zerodelay.core.options import CodingOptions, StreamOptions, frames_in
-from zerodelay.errors import InputError
+from zerodelay.errors import ClippingWarning, InputError, UnderflowWarning
 from zerodelay.stream.base import RestartingEncoder
 from zerodelay.stream.files import File, replacing
 from zerodelay.stream.modes import configure
@@ -83,7 +84,12 @@ def encode(samples: ArrayLike, samplerate: int, **options: Unpack[StreamOptions]
     Options: `bits` (1 to 8, by default 4) or `levels` (2 to 256); `mode`; `seed`; `tags`; `subtype`;
     `channel_mask`; `restart_interval` in seconds. For the audio mode: `effort`, `shaping`, `learn`.
     For the universal and tracking modes: `value_range`, `horizon`, `block`, `grid`, `switches`.
+    Samples that a `value_range` clips are counted in a `ClippingWarning`.
     """
+    return _encode_whole(samples, samplerate, options)
+
+
+def _encode_whole(samples: ArrayLike, samplerate: int, options: StreamOptions) -> bytes:
     array = as_array(samples)
     if array.ndim not in (1, 2) or (array.ndim == 2 and array.shape[1] > LIMITS["channels"][1]):
         raise InputError(
@@ -91,12 +97,19 @@ def encode(samples: ArrayLike, samplerate: int, **options: Unpack[StreamOptions]
         )
     kind, channels = (_FlatEncoder, 1) if array.ndim == 1 else (Encoder, array.shape[1])
     encoder = kind(samplerate, channels, array.dtype, **options)
-    return b"".join([*encoder._pieces(array), encoder.close()])
+    data = b"".join([*encoder._pieces(array), encoder.close()])
+    if encoder.clipped:
+        count = f"{encoder.clipped} of {array.size} samples"
+        warnings.warn(ClippingWarning(f"{count} were outside value_range and were clipped"), stacklevel=4)
+    if options.get("value_range") is None and (faint := faint_channels(as_frames(array, channels))):
+        loss = f"channel {', '.join(map(str, faint))} stays under {FAINTEST_PEAK:g}, too faint to code well"
+        warnings.warn(UnderflowWarning(f"{loss}: scale it up"), stacklevel=4)
+    return data
 
 
 @known_options
 def write(file: File, samples: ArrayLike, samplerate: int, **options: Unpack[StreamOptions]) -> None:
     """Write a .zdc file, with the options of `encode`. A failure leaves any old file as it was."""
-    data = encode(samples, samplerate, **options)
+    data = _encode_whole(samples, samplerate, options)
     with replacing(file) as output:
         output.write(data)
