@@ -65,9 +65,10 @@ class PacketEncoder(RestartingEncoder):
 
     def encode(self, chunk: Chunk) -> list[bytes]:
         """The datagrams to send now, in order. `chunk` may be raw little-endian PCM too."""
-        frames, datagrams = self._intake.take(chunk), []
-        for start in range(0, len(frames), self._longest):
-            datagrams += self._send(frames[start : start + self._longest])
+        with self._lock.held:
+            frames, datagrams = self._intake.take(chunk), []
+            for start in range(0, len(frames), self._longest):
+                datagrams += self._send(frames[start : start + self._longest])
         return datagrams
 
     def _send(self, frames: Array) -> list[bytes]:

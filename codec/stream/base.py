@@ -4,6 +4,7 @@ import numpy as np
 
 from zerodelay.bitstream.config import Config
 from zerodelay.core.intake import Intake
+from zerodelay.core.lock import Lock
 from zerodelay.core.meter import Meter
 from zerodelay.core.mode import Array, ModeOptions, Symbols
 from zerodelay.stream.modes import mode_of
@@ -18,6 +19,7 @@ class BaseEncoder(Ready):
         self._coder = mode_of(config).encoder(config, options, self._packets, 0)
         self._intake, self._meter = Intake(config, options), Meter() if measure else None
         self._position = self._clipped_before_reset = 0
+        self._lock = Lock()
         self._get_ready()
 
     def _get_ready(self) -> None:
@@ -53,11 +55,13 @@ class RestartingEncoder(BaseEncoder):
 
     def restart(self) -> None:
         """Send a restart point with the next samples, at which a listener can join."""
-        self._restart_due = True
+        with self._lock.held:
+            self._restart_due = True
 
     def reset(self) -> None:
         """Forget all that was learned. The next samples come with a restart point that says so."""
-        self._restart_due = self._reset_due = True
+        with self._lock.held:
+            self._restart_due = self._reset_due = True
 
     def _restart_state(self) -> bytes:
         reset, self._restart_due, self._reset_due = self._reset_due, False, False

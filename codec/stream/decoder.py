@@ -9,6 +9,7 @@ from zerodelay.bitstream.config import LIMITS, Config
 from zerodelay.bitstream.packing import unpack
 from zerodelay.bitstream.parser import DataBlock, Start
 from zerodelay.checks import as_bytes, known_options, whole_number
+from zerodelay.core.lock import Lock
 from zerodelay.core.mode import Array, Decoding, Samples
 from zerodelay.core.options import dtype_name
 from zerodelay.core.output import finish
@@ -66,6 +67,7 @@ class Decoder(Ready):
         required = {name: whole_number(name, value, *LIMITS[name]) for name, value in form.items()}
         self._timeline, self._player = Timeline(join=join, salvage=salvage, required=required), Player()
         self._dtype = None if dtype is None else dtype_name(dtype)
+        self._lock = Lock()
         self._get_ready()
 
     def _get_ready(self) -> None:
@@ -90,11 +92,13 @@ class Decoder(Ready):
 
     def decode(self, data: bytes) -> Array:
         """`(frames, channels)`: whatever these bytes complete. Before the header, the shape is `(0, 0)`."""
-        return self._play(list(self._timeline.feed(as_bytes(data))))
+        with self._lock.held:
+            return self._play(list(self._timeline.feed(as_bytes(data))))
 
     def close(self) -> Array:
         """Raises if the stream was cut short. Salvage may still find samples behind a damaged length."""
-        return self._play(list(self._timeline.close()))
+        with self._lock.held:
+            return self._play(list(self._timeline.close()))
 
     def _play(self, steps: list[Step]) -> Array:
         config = self._timeline.config

@@ -45,7 +45,8 @@ class Encoder(RestartingEncoder):
 
     def encode(self, chunk: Chunk) -> bytes:
         """Bytes that decode to every sample given so far. `chunk` may be raw little-endian PCM too."""
-        return b"".join(self._pieces(chunk))
+        with self._lock.held:
+            return b"".join(self._pieces(chunk))
 
     def _pieces(self, chunk: Chunk) -> list[bytes]:
         if self._closed:
@@ -64,11 +65,12 @@ class Encoder(RestartingEncoder):
 
     def close(self) -> bytes:
         """The closing bytes, which tell a whole stream from one that was cut short."""
-        if self._closed:
-            return b""
-        self._intake.require_whole_frames()
-        self._closed = True
-        return self._header + self._writer.closing(self._position)
+        with self._lock.held:
+            if self._closed:
+                return b""
+            self._intake.require_whole_frames()
+            self._closed = True
+            return self._header + self._writer.closing(self._position)
 
 
 class _FlatEncoder(Encoder):

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from zerodelay.bitstream.config import Config
 from zerodelay.checks import as_bytes, known_options
 from zerodelay.core.intake import Chunk, as_array, as_frames
+from zerodelay.core.lock import Lock
 from zerodelay.core.mode import Array, Symbols
 from zerodelay.core.options import CodingOptions, EncoderOnlyOptions
 from zerodelay.core.output import finish
@@ -50,10 +51,11 @@ class SymbolEncoder(BaseEncoder):
 
     def encode(self, chunk: Chunk) -> Symbols:
         """uint8 symbols in the shape of `chunk`, or `(frames, channels)` of them for raw PCM bytes."""
-        frames, length = self._intake.take(chunk), SLICE // self._config.channels
-        symbols = np.empty(frames.shape, np.uint8)
-        for start in range(0, len(frames), length):
-            symbols[start : start + length] = self._code(frames[start : start + length])
+        with self._lock.held:
+            frames, length = self._intake.take(chunk), SLICE // self._config.channels
+            symbols = np.empty(frames.shape, np.uint8)
+            for start in range(0, len(frames), length):
+                symbols[start : start + length] = self._code(frames[start : start + length])
         return (
             symbols if isinstance(chunk, bytes | bytearray | memoryview) else symbols.reshape(np.shape(chunk))
         )
@@ -77,6 +79,7 @@ class SymbolDecoder(Ready):
 
     def _begin(self, config: Config) -> None:
         self._config, self._coder = config, mode_of(config).decoder(config)
+        self._lock = Lock()
         self._get_ready()
 
     def _get_ready(self) -> None:
@@ -95,8 +98,9 @@ class SymbolDecoder(Ready):
         if frames.size and (frames.max() >= config.levels or (frames.dtype.kind == "i" and frames.min() < 0)):
             raise StreamError(f"symbols must be from 0 to {config.levels - 1}")
         samples = np.empty(frames.shape, config.dtype)
-        for start in range(0, len(frames), length):
-            part = frames[start : start + length].astype(np.uint8, order="C")
-            self._coder.decode(part, decoded := np.empty(part.shape))
-            samples[start : start + length] = finish(decoded, config, config.dtype)
+        with self._lock.held:
+            for start in range(0, len(frames), length):
+                part = frames[start : start + length].astype(np.uint8, order="C")
+                self._coder.decode(part, decoded := np.empty(part.shape))
+                samples[start : start + length] = finish(decoded, config, config.dtype)
         return samples.reshape(array.shape)
