@@ -2,7 +2,7 @@
 
 import copy
 import io
-from pipes import Pipe
+from pipes import Pipe, WindowsPipe
 
 import numpy as np
 import pytest
@@ -124,3 +124,12 @@ def test_an_interrupted_read_leaves_no_hole(data, whole, workers):
             reader.read()
         reader.select(None, None)
         assert np.array_equal(reader.read(), whole)
+
+
+def test_a_pipe_that_claims_to_seek_is_read_as_a_pipe():
+    data = zd.encode(sound(999), RATE)
+    with WindowsPipe(data) as pipe:
+        assert np.array_equal(zd.read(pipe, start=9)[0], zd.decode(data)[0][9:])
+    for verify in False, True:
+        with WindowsPipe(data) as pipe:
+            assert zd.info(pipe, verify=verify) == zd.info(io.BytesIO(data))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 from zerodelay.checks import known_options
-from zerodelay.stream.files import File, opened
+from zerodelay.stream.files import File, opened, seekable
 from zerodelay.stream.seeking import BLOCK, list_streams
 from zerodelay.stream.timeline import Timeline
 
@@ -49,7 +49,7 @@ def info(file: File, *, verify: bool = False) -> Info:
             with Reader(source, dtype="float64") as reader:  # It holds any mix of joined streams.
                 frames = sum(map(len, reader))
             return _describe(reader.config, reader.tags, frames, reader.size)
-        if source.seekable() and (streams := list_streams(source)):
+        if seekable(source) and (streams := list_streams(source)):
             frames, size = sum(stream.frames for stream in streams), sum(stream.size for stream in streams)
             return _describe(streams[0].header.config, streams[0].header.tags or {}, frames, size)
         timeline = Timeline()

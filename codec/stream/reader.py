@@ -17,7 +17,7 @@ from zerodelay.core.mode import Array
 from zerodelay.core.options import ReadOptions, dtype_name
 from zerodelay.errors import InputError, PrecisionError
 from zerodelay.stream.cursor import Block, Cursor
-from zerodelay.stream.files import File, opened
+from zerodelay.stream.files import File, opened, seekable
 from zerodelay.stream.precision import Precision, finest, require_fit
 from zerodelay.stream.seeking import Entry, entry_before, list_streams
 from zerodelay.stream.timeline import Gap, GapWarning, Timeline
@@ -53,7 +53,7 @@ class Reader:
         self._earlier_gaps: list[Gap] = []
         with ExitStack() as stack:
             self._file = stack.enter_context(opened(file))
-            self._live = not self._file.seekable()
+            self._live = not seekable(self._file)
             self._origin = Entry(0 if self._live else self._file.tell(), 0)
             self._streams = [] if self._live else list_streams(self._file)
             self._cursor = self._cursor_from(self._origin)
