@@ -9,7 +9,6 @@ import numpy as np
 
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.packing import pack, unpack
-from zerodelay.core.lock import Lock
 from zerodelay.core.output import finish
 from zerodelay.stream.modes import configure, mode_of
 
@@ -50,18 +49,17 @@ def ready_to_decode_any_stream() -> None:
 class Ready:
     """A stream object that is as ready after unpickling in a new process as after its constructor.
 
-    Its methods hold `_lock` while they change its state.
+    Its methods hold its `_lock`, a `core.lock.Lock`, while they change its state.
     """
-
-    _lock: Lock
 
     def _get_ready(self) -> None:
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
         """A snapshot between calls, as another thread may go on while it is pickled."""
-        with self._lock.held:
-            return deepcopy(vars(self), {id(self): self})
+        state = vars(self)
+        with state["_lock"].held:
+            return deepcopy(state, {id(self): self})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
