@@ -24,6 +24,7 @@ from zerodelay.stream.timeline import Gap, GapWarning, Timeline
 
 CORES = os.cpu_count() or 1
 ENDLESS = 1 << 62
+SMALL_FILE = 1 << 14  # bytes, up to which starting a thread costs more than it saves
 
 
 class Reader:
@@ -56,6 +57,8 @@ class Reader:
             self._live = not seekable(self._file)
             self._origin = Entry(0 if self._live else self._file.tell(), 0)
             self._streams = [] if self._live else list_streams(self._file)
+            if 0 < sum(stream.size for stream in self._streams) <= SMALL_FILE:
+                self._workers = 1
             self._cursor = self._cursor_from(self._origin)
             headers = [stream.header for stream in self._streams]
             configs = [header.config for header in headers] or [self._cursor.config()]
