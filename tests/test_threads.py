@@ -61,13 +61,11 @@ def test_readers(workers):
 @pytest.mark.parametrize("clone", [copy.copy, lambda coder: pickle.loads(pickle.dumps(coder))])
 def test_a_copy_is_taken_between_calls(clone):
     shared, alone = zd.SymbolEncoder(RATE, 2), zd.SymbolEncoder(RATE, 2)
-    possible = {bytes(alone.encode(CHUNK)) for _ in range(CALLS + 1)}
+    long = np.tile(CHUNK, (100, 1))
+    before = bytes(clone(alone).encode(CHUNK))
+    alone.encode(long)
     with ThreadPoolExecutor(1) as pool:
-        twins = []
-        for _ in range(CALLS):
-            call = pool.submit(shared.encode, CHUNK)
-            while not (call.running() or call.done()):
-                pass
+        call, twins = pool.submit(shared.encode, long), [clone(shared)]
+        while not call.done():
             twins.append(clone(shared))
-            call.result()
-    assert {bytes(twin.encode(CHUNK)) for twin in twins} <= possible
+    assert {bytes(twin.encode(CHUNK)) for twin in twins} <= {before, bytes(alone.encode(CHUNK))}
