@@ -155,3 +155,23 @@ def test_flushing_subnormals_changes_nothing(options):
     with subnormals_flushed():
         flushed = zd.decode(data, workers=1)[0]
     assert np.array_equal(flushed, zd.decode(data)[0])
+
+
+@pytest.mark.parametrize("options", [{}, {"effort": "best"}, {"bits": 2}, {"bits": 8}], ids=str)
+@pytest.mark.parametrize("rate", [16_000, 48_000])
+@pytest.mark.parametrize("gains", [[1], [1, 0.7]], ids=["mono", "stereo"])
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+def test_muting_after_a_tone_makes_no_burst(options, rate, gains, dtype):
+    samples = as_dtype(np.outer(np.pad(tone(rate, 440, 0.9, rate), (0, rate)), gains), dtype)
+    steps = np.abs(round_trip(samples, rate, **options)[rate:] / (1 if dtype == "int16" else 2**-15)).max(
+        axis=1
+    )
+    settled = np.lib.stride_tricks.sliding_window_view(steps < 0.5, rate // 100).all(axis=1).argmax()
+    assert settled < rate // 10
+    assert steps[settled:].max() <= 4
+    assert not steps[rate // 5 :].any()
+
+
+def test_a_channel_that_could_not_be_muted_at_once_is_muted_later():
+    samples = as_dtype(np.pad(tone(RATE, 440, 0.9), (0, RATE)))
+    assert not zd.SymbolEncoder(RATE, 1).encode(samples)[-1000:].any()

@@ -26,8 +26,11 @@ def _code_frames(
     samples: Samples,
     symbols: Symbols,
     decoded: Samples,
-) -> None:
-    """Apart from `run`, because a helper counts no references."""
+) -> int:
+    """Returns the frames coded: it stops where a channel is due to be muted.
+
+    It is apart from `run`, because a helper counts no references.
+    """
     for frame in range(len(symbols)):
         weights_due = position % WEIGHTS_INTERVAL == 0
         neighbour: Record = channels[len(channels) - 1]
@@ -53,6 +56,10 @@ def _code_frames(
         position += 1
         if position % SLOW_INTERVAL == 0:
             _update_slow(channels, learner, position)
+            for number in range(len(channels)):
+                if encoding and mute.due(channels[number].mute):
+                    return frame + 1
+    return len(symbols)
 
 
 @helper
@@ -69,6 +76,26 @@ def _update_slow(channels: Records, learner: Record, position: int) -> None:
 
 
 @kernel
+def _try_muting(channels: Records, number: int, learner: Record, position: int, encoding: bool) -> None:
+    """Send the mute sequence through a copy of a channel and its neighbour, and keep to it if it is quiet."""
+    mute.begin(channels[number]["mute"])
+    first = max(number - 1, 0)
+    pair = channels[first : first + 2].copy()
+    pair[0]["coupled"] = False
+    for channel in pair:
+        if not channel.mute.zero_run:  # Its future is unknown.
+            channel.mute.mute_count = mute.SEQUENCE_LENGTH
+    zeros = np.zeros((mute.SEQUENCE_LENGTH, len(pair)))
+    symbols, decoded, at = np.empty(zeros.shape, np.uint8), zeros.copy(), 0
+    while at < len(zeros):
+        at += _code_frames(pair, learner, position + at, encoding, zeros[at:], symbols[at:], decoded[at:])
+    for at in range(decoded.size):
+        state: Record = channels[first + at % len(pair)]["mute"]
+        if state.sending and not abs(decoded.flat[at]) < state.tolerance:
+            channels[number]["mute"]["sending"] = False
+
+
+@kernel
 def run(
     channels: Records,
     learner: Records,
@@ -79,7 +106,14 @@ def run(
     decoded: Samples,
 ) -> None:
     """Code frames from number `position` on: from `samples` if `encoding`, else from `symbols`."""
-    _code_frames(channels, learner[0], position, encoding, samples, symbols, decoded)
+    at = 0
+    while at < len(symbols):
+        at += _code_frames(
+            channels, learner[0], position + at, encoding, samples[at:], symbols[at:], decoded[at:]
+        )
+        for number in range(len(channels)):
+            if encoding and (position + at) % SLOW_INTERVAL == 0 and mute.due(channels[number]["mute"]):
+                _try_muting(channels, number, learner[0], position + at, encoding)
 
 
 @kernel

@@ -4,6 +4,9 @@ It is like a speech coder's silence suppression, but signalled in band, as there
 A channel starts muted, and symbol 0 then means an exact zero. Any other symbol unmutes it, and gives
 the first sample's sign and magnitude. With too few levels for that, the magnitude alone comes in unary.
 The mute sequence, a run of the two quietest symbols in turn, mutes the channel again.
+
+That sequence opens the loop, so a predictor that still holds a tone would ring. The encoder tries it on
+a copy first, and waits if it would be heard.
 """
 
 import math
@@ -19,6 +22,9 @@ MUTE = record(
     unary_count="i8",
     zero_run="i8",  # input samples in a row, known to the encoder alone
     hangover="i8",  # how many zeros it takes
+    peak="f8",  # of the output for those zeros, since the last try
+    tolerance="f8",  # how far from zero the mute sequence may take the output
+    sending="?",
     levels="i8",
     lowest="f4",
     highest="f4",
@@ -27,6 +33,7 @@ MUTE = record(
 SEQUENCE_LENGTH, PENDING_FROM = 48, 16
 UNARY_BELOW = 8  # levels
 OCTAVES_A_COUNT, MAX_COUNT = 2, 41
+WATCHED, FAINT = 32, 3 * 2.0**-15  # samples before the first try; of full scale
 
 
 def prepare(mute: Record, levels: int, hangover: int, lowest: float, highest: float) -> None:
@@ -51,17 +58,34 @@ def detect(mute: Record, quantizer: Record, symbol: np.int64) -> None:
 
 
 @inline
-def overrides(mute: Record, sample: float) -> bool:
-    mute.zero_run = (mute.zero_run + 1) * (sample == 0)
-    return bool(mute.zero_run >= mute.hangover or mute.mute_count == SEQUENCE_LENGTH - 1)
+def due(mute: Record) -> bool:
+    return bool(mute.zero_run >= mute.hangover and not mute.sending)
 
 
 @helper
-def override(mute: Record, quantizer: Record, symbol: int, upward: bool) -> int:
-    """The encoder's symbol: the mute sequence after enough zeros, and never its last symbol by chance."""
-    if mute.zero_run >= mute.hangover:
-        return int(quantizer.mute_sequence[mute.mute_count & 1])
-    if symbol == quantizer.mute_sequence[1]:
+def begin(mute: Record) -> None:
+    """The sequence may be as loud as the output already was, or faint. What rounds to zero must stay so."""
+    allowed = mute.lowest / 2 if mute.peak < mute.lowest / 2 else max(mute.peak, FAINT * mute.highest)
+    mute.tolerance, mute.peak, mute.sending = min(mute.tolerance, allowed), 0, True
+
+
+@inline
+def overrides(mute: Record, sample: float) -> bool:
+    mute.zero_run = (mute.zero_run + 1) * (sample == 0)
+    watching = mute.zero_run >= mute.hangover - WATCHED
+    return bool(watching or mute.sending or mute.mute_count == SEQUENCE_LENGTH - 1)
+
+
+@helper
+def override(mute: Record, quantizer: Record, symbol: int, upward: bool, predicted: float, scale: F32) -> int:
+    """The encoder's symbol: the mute sequence while the zeros last, and never its last symbol by chance."""
+    quiet = int(quantizer.mute_sequence[mute.mute_count & 1])
+    if mute.sending and mute.zero_run:
+        return quiet
+    if mute.zero_run == mute.hangover - WATCHED:
+        mute.tolerance, mute.peak = np.inf, 0
+    mute.sending, mute.peak = False, max(mute.peak, abs(predicted + quantizer.levels[symbol] * scale))
+    if symbol == quiet and mute.mute_count == SEQUENCE_LENGTH - 1:
         return symbol + 1 if upward or symbol == 0 else symbol - 1
     return symbol
 
@@ -83,9 +107,10 @@ def _unary_level(mute: Record) -> float:
 
 @helper
 def encode_muted(mute: Record, sample: float) -> int:
+    mute.zero_run, mute.sending = 0, False
     if sample == 0:
         return 0
-    mute.zero_run, best = 0, 1
+    best = 1
     if mute.levels < UNARY_BELOW:
         return int(mute.unary_count == 0 or abs(sample) > _unary_level(mute) * (1 << OCTAVES_A_COUNT))
     for symbol in range(2, mute.levels):

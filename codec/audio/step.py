@@ -49,7 +49,7 @@ def step(
 
     if encoding:
         target = F32(wanted - channel.offset) + shaper.feedback(channel.shaper) - prediction.value
-        symbol = quantize(channel, wanted, target * sign, prediction.scale)
+        symbol = quantize(channel, wanted, target * sign, prediction)
     index = np.uint64(symbol)  # spares each look-up a test for a negative index
     error = channel.quantizer.levels[index] * (prediction.scale * sign)
 
@@ -77,11 +77,13 @@ def predict(channel: Record, neighbour: Record) -> Prediction:
 
 
 @inline
-def quantize(channel: Record, wanted: float, error: F32, scale: F32) -> int:
+def quantize(channel: Record, wanted: float, error: F32, prediction: Prediction) -> int:
+    scale = prediction.scale
     symbol = quantizer.nearest(channel.quantizer, error, scale)
     if mute.overrides(channel.mute, wanted):
         upward = error > channel.quantizer.levels[symbol] * scale
-        return mute.override(channel.mute, channel.quantizer, symbol, upward)
+        predicted = (channel.offset + prediction.value) * channel.dither.sign
+        return mute.override(channel.mute, channel.quantizer, symbol, upward, predicted, scale)
     return symbol
 
 
