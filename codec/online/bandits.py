@@ -1,4 +1,4 @@
-"""Learners that see only the losses of what they chose.
+"""Adversarial bandits: Exp3.P, and its extension to routes. They see only the losses of what they chose.
 
 Exp3.P is the router on N parallel edges, with constants of its own. An edge's total is minus
 its estimated gain, and its gain is how far its loss stayed below the highest possible.
@@ -6,25 +6,27 @@ its estimated gain, and its gain is how far its loss stayed below the highest po
 
 import math
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from zerodelay.checks import whole_number
 from zerodelay.errors import InputError
 from zerodelay.generator import random_uniform
 from zerodelay.jit import inline, kernel
 from zerodelay.online import checks
+from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
 from zerodelay.online.checks import Floats, Integers
-from zerodelay.online.learner import LossLearner, admits, round_seed, settle
-from zerodelay.online.options import Choice, Edges, Experts, Route, Routes
-from zerodelay.online.pushing import Records, draw_path, push_weights, rebase, spread_chances
+from zerodelay.online.game import Game, LossLearner, accepts, parts, round_seed, score_round
+from zerodelay.online.pushing import Records, draw_path, forward_pass, push_weights, rebase
 
 Exploration = tuple[float, Integers, Floats]
-"""The chance of exploring, the paths that cover all edges, and the share of those that use each edge."""
+"""The probability of exploring, the paths that cover all edges, and the share of those that use each edge."""
 
 Gains = tuple[float, float, float, Integers]
 """The bonus that every link gets, the lowest and highest loss of a link, and the links in each edge."""
+
+Tuning = tuple[Exploration, Gains]
 
 
 class _Bandit(LossLearner[Choice]):
@@ -37,9 +39,9 @@ class _Bandit(LossLearner[Choice]):
             )
         self._state["rate"] = rate
         self._exploration = explore, cover, np.bincount(cover[cover >= 0]) / len(cover)
-        self._gains = bonus, *self._link_range, self._options.links
-        self._bound = bound * self._span / self._options.depth
-        self._seen = np.full((1, self._options.size), self._low)
+        self._gains = bonus, *self._link_range, self._actions.links
+        self._bound = bound * self._span / self._actions.depth
+        self._seen = np.full((1, self._actions.size), self._low)
         self._begin()
 
     @property
@@ -49,13 +51,12 @@ class _Bandit(LossLearner[Choice]):
 
     def _update_seen(self, where: int | list[int], losses: Floats) -> None:
         self._seen[0, where] = losses
-        if not self._play(self._seen, *self._unread):
+        if not self._play(self._seen, *self._scratch):
             self._seen[0, where] = self._low
             self._refuse(losses)
 
     def _play(self, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
-        tuning = self._exploration, self._gains
-        return _play(self._state, self._nodes, self._edges, self._path, tuning, losses, paths, outcomes)
+        return _play(self._game, (self._exploration, self._gains), losses, paths, outcomes)
 
 
 class Exp3P(_Bandit[int]):
@@ -74,18 +75,18 @@ class Exp3P(_Bandit[int]):
         loss_range: tuple[float, float] = (0.0, 1.0),
         seed: int = 0,
     ) -> None:
-        super().__init__(Experts(n_arms, "n_arms"), checks.integer("horizon", horizon, 1), loss_range, seed)
-        arms, rounds = self._options.size, self._horizon
-        surprise = math.log(arms / checks.fraction("delta", delta))
-        bonus = math.sqrt(surprise / (rounds * arms))
+        super().__init__(Experts(n_arms, "n_arms"), whole_number("horizon", horizon, 1), loss_range, seed)
+        arms, rounds = self._actions.size, self._horizon
+        log_confidence = math.log(arms / checks.fraction("delta", delta))
+        bonus = math.sqrt(log_confidence / (rounds * arms))
         explore = 4 * arms * bonus / (3 + bonus)
         self._tune(
             cover=np.arange(arms).reshape(arms, 1),
-            shortest=8 * arms * surprise,
+            shortest=8 * arms * log_confidence,
             rate=explore / (2 * arms),
             explore=explore,
             bonus=bonus,
-            bound=5.5 * math.sqrt(rounds * arms * surprise) + self._log_count / 2,
+            bound=5.5 * math.sqrt(rounds * arms * log_confidence) + self._log_count / 2,
         )
 
     def update(self, losses: ArrayLike) -> None:
@@ -115,27 +116,25 @@ class BanditRouter(_Bandit[Route]):
         seed: int = 0,
     ) -> None:
         routes = Routes(edges, source, sink)
-        super().__init__(routes, checks.integer("horizon", horizon, 1), loss_range, seed)
+        super().__init__(routes, whole_number("horizon", horizon, 1), loss_range, seed)
         rounds, depth, links = self._horizon, routes.depth, int(routes.links.sum())
-        surprise = math.log(links / checks.fraction("delta", delta))
+        log_confidence = math.log(links / checks.fraction("delta", delta))
         cover = _cover(routes)
         rate = math.sqrt(self._log_count / (4 * rounds * depth**2 * len(cover)))
         self._tune(
             cover=cover,
-            shortest=max(depth / links * surprise, 4 * len(cover) * self._log_count),
+            shortest=max(depth / links * log_confidence, 4 * len(cover) * self._log_count),
             rate=rate,
             explore=2 * rate * depth * len(cover),
-            bonus=math.sqrt(depth * surprise / (rounds * links)),
+            bonus=math.sqrt(depth * log_confidence / (rounds * links)),
             bound=4 * depth * math.sqrt(rounds * len(cover) * self._log_count)
-            + 2 * math.sqrt(rounds * depth * links * surprise),
+            + 2 * math.sqrt(rounds * depth * links * log_confidence),
         )
 
     def update(self, losses: ArrayLike) -> None:
         """End the round, with the loss of each edge of the route that `draw` gave, in that order."""
-        seen, used = checks.floats("losses", losses), self.draw().edges
-        if seen.shape != (len(used),):
-            raise InputError(f"losses must have shape ({len(used)},), as the drawn route, not {seen.shape}")
-        self._update_seen(used, seen)
+        used = self.draw().edges
+        self._update_seen(used, checks.floats("the drawn route's losses", losses, (len(used),)))
 
 
 def _cover(routes: Routes) -> Integers:
@@ -153,15 +152,16 @@ def _cover(routes: Routes) -> Integers:
 def _shortest_path(nodes: Records, edges: Records, path: Integers) -> None:
     rebase(nodes, edges)
     for edge in edges:
-        edge.chance = edge.total == 0
+        edge.transition = edge.total == 0
     draw_path(nodes, edges, np.uint64(0), path)
 
 
 @inline
-def _prepare(state: Any, nodes: Records, edges: Records, path: Integers, exploration: Exploration) -> None:
+def _prepare(game: Game, exploration: Exploration) -> None:
+    state, nodes, edges, path = parts(game)
     explore, cover, covering = exploration
     push_weights(nodes, edges, state.rate)
-    spread_chances(nodes, edges)
+    forward_pass(nodes, edges)
     for position, edge in enumerate(edges):
         edge.probability = (1 - explore) * edge.probability + explore * covering[position]
     seed = round_seed(state)
@@ -184,23 +184,15 @@ def _estimate_gains(edges: Records, path: Integers, losses: Floats, gains: Gains
 
 
 @kernel
-def _play(
-    states: Records,
-    nodes: Records,
-    edges: Records,
-    path: Integers,
-    tuning: tuple[Exploration, Gains],
-    losses: Floats,
-    paths: Integers,
-    outcomes: Floats,
-) -> bool:
-    state, (exploration, gains) = states[0], tuning
-    if not admits(state, losses):
+def _play(game: Game, tuning: Tuning, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
+    state, _, edges, path = parts(game)
+    exploration, gains = tuning
+    if not accepts(state, losses):
         return False
     if state.rounds == 0:
-        _prepare(state, nodes, edges, path, exploration)
+        _prepare(game, exploration)
     for now in range(len(losses)):
-        settle(state, edges, path, losses[now], paths[now], outcomes[now])
+        score_round(game, losses[now], paths[now], outcomes[now])
         _estimate_gains(edges, path, losses[now], gains)
-        _prepare(state, nodes, edges, path, exploration)
+        _prepare(game, exploration)
     return True

@@ -1,12 +1,12 @@
-"""Checks of the caller's arguments. Each returns the value as the kernels take it."""
+"""Checks of the arguments that only this package takes. Each returns the value as the kernels take it."""
 
 from collections.abc import Hashable, Iterable
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from zerodelay.checks import is_real
 from zerodelay.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -17,25 +17,9 @@ TINY = 1 / HUGE
 """Numbers stay between these, so that no product of two, summed over all rounds, overflows."""
 
 
-def integer(name: str, value: object, low: int, high: int = 2**62) -> int:
-    if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be an integer from {low} to {high}, not {value!r}")
-    return int(value)
-
-
-def _is_real(value: object) -> bool:
-    return isinstance(value, Real)
-
-
-def number(name: str, value: Any, low: float, high: float) -> float:
-    if not (_is_real(value) and low <= value <= high):
-        raise InputError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
-    return float(value)
-
-
-def fraction(name: str, value: Any) -> float:
-    if not (_is_real(value) and TINY <= value < 1):
-        raise InputError(f"{name} must be a number above 0 and below 1, not {value!r}")
+def fraction(name: str, value: Any, least: float = TINY) -> float:
+    if not (is_real(value) and least <= value < 1):
+        raise InputError(f"{name} must be a number from {least:g} to below 1, not {value!r}")
     return float(value)
 
 
@@ -46,14 +30,17 @@ def interval(name: str, value: Any) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])
 
 
-def floats(name: str, values: object) -> Floats:
+def floats(name: str, values: object, shape: tuple[int, ...] | None = None) -> Floats:
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "fiubO":
             raise TypeError(f"its type is {array.dtype}")
-        return np.asarray(array, np.float64, "C")
+        array = np.asarray(array, np.float64, "C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
+    if shape is not None and array.shape != shape:
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
+    return array
 
 
 def within(name: str, values: Floats, low: float, high: float) -> Floats:

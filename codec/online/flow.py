@@ -1,4 +1,8 @@
-"""Maximum multicommodity flow: a packing program with a row for each edge and a column for each path."""
+"""Maximum multicommodity flow by Garg and Könemann's method, with column generation.
+
+It is a packing program with a row for each edge and a column for each path. Paths once found are kept
+and priced again, which saves most of the shortest-path searches.
+"""
 
 import heapq
 import math
@@ -7,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from zerodelay.checks import number
 from zerodelay.errors import InputError
 from zerodelay.jit import kernel
 from zerodelay.online import checks
 from zerodelay.online.checks import HUGE, TINY, Floats, Integers
-from zerodelay.online.packing import Method, Packing, check_options
+from zerodelay.online.solver import Method, Packing, check_arguments
 
 Adjacency = tuple[Integers, Integers, Integers]
 """Starts, heads and edges: the arcs from node a are those from `starts[a]` up to `starts[a + 1]`."""
@@ -55,7 +60,7 @@ def max_multicommodity_flow(
     An edge is `(u, v, capacity)`; the capacity may be a networkx attribute of that name. Both
     directions of an undirected edge share its capacity. A pair with no path carries nothing.
     """
-    eps = check_options(eps, method)
+    eps = check_arguments(eps, method)
     if isinstance(edges, Mapping):  # networkx's `graph.edges` maps (u, v) or (u, v, key) to attributes.
         edges = [
             (*edge, data) for edge, data in zip(checks.links("edges", edges), edges.values(), strict=True)
@@ -92,7 +97,7 @@ def _capacity(edge: tuple[Any, ...]) -> float:
     if len(edge) < 3 or capacity is None:
         raise InputError(f"edge {edge[:2]} has no capacity")
     name = f"the capacity of edge {edge[:2]}"
-    return checks.number(name, capacity, 0, HUGE) and checks.number(name, capacity, TINY, HUGE)
+    return number(name, capacity, 0, HUGE) and number(name, capacity, TINY, HUGE)
 
 
 def _terminals(pair: tuple[Any, ...], places: dict[Hashable, int]) -> list[int]:
@@ -123,7 +128,7 @@ class _Paths(Packing):
         self._terminals, self._by_source = terminals, np.argsort(terminals[:, 0], kind="stable")
         self._floors, self._weights = np.zeros(len(terminals)), np.ones(len(entries))
 
-    def discover(self, weights: Floats, limit: float) -> float:
+    def generate_columns(self, weights: Floats, limit: float) -> float:
         # A pair's least price has grown by at least the least factor that any weight has.
         self._floors *= (weights / self._weights).min() * (1 - 1e-15)
         self._weights = weights.copy()

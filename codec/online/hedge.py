@@ -1,45 +1,41 @@
-"""Hedge and AdaHedge, over experts or over the paths of a DAG."""
+"""Hedge (Freund and Schapire, 1997) and AdaHedge, over experts or over the paths of a DAG.
+
+Weights are recomputed from the cumulative losses in every round, since the bounds for a falling rate need it.
+"""
 
 import math
 from collections.abc import Hashable
-from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from zerodelay.checks import number
 from zerodelay.errors import InputError
 from zerodelay.jit import inline, kernel
 from zerodelay.online import checks
+from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
 from zerodelay.online.checks import HUGE, TINY, Floats, Integers
-from zerodelay.online.learner import ENDLESS, KnowsRegret, LossLearner, admits, round_seed, settle
-from zerodelay.online.options import Choice, Edges, Experts, Options, Route, Routes
-from zerodelay.online.pushing import Records, add_losses, draw_path, push_weights, rebase, spread_chances
-from zerodelay.online.rates import adaptive_rate, anytime_rate, hedge_bound, horizon_rate, mix_loss, widen_gap
+from zerodelay.online.game import Game, KnowsRegret, LossLearner, accepts, parts, round_seed, score_round
+from zerodelay.online.pushing import add_losses, draw_path, forward_pass, push_weights, rebase
+from zerodelay.online.rates import adaptive_rate, anytime_rate, hedge_bound, horizon_rate, mix_loss, next_gap
 
 CONSTANT, ANYTIME, ADAPTIVE = range(3)
 
-Tuning = tuple[int, float, float]
-"""One of the three schedules, ln of the number of paths, and the span of a path's loss."""
+Tuning = tuple[int, float, float, float]
+"""The rate's schedule, what stands for ln N in it, the span of a path's loss, and fixed share's alpha."""
 
 
 class _ExponentialWeights(LossLearner[Choice], KnowsRegret[Choice]):
-    def __init__(
-        self,
-        options: Options[Choice],
-        horizon: int | None,
-        loss_range: tuple[float, float],
-        rate: float | None,
-        adaptive: bool,
-        seed: int,
-    ) -> None:
-        super().__init__(options, horizon, loss_range, seed)
-        if adaptive:
-            if rate is not None:
+    def _tune(self, rate: float | None, adaptive: bool = False, rate_scale: float = 1.0) -> None:
+        if rate is not None:
+            if adaptive:
                 raise InputError("an adaptive learner sets its own rate")
-        elif rate is not None:
-            rate = checks.number("rate", rate, TINY, HUGE)
-        elif horizon is not None:
-            rate = horizon_rate(self._log_count, float(horizon), self._span)
+            rate = number("rate", rate, TINY, HUGE)
+        elif self._horizon:
+            rate = horizon_rate(self._log_count, float(self._horizon), self._span)
         self._state["rate"] = rate or 0.0
         self._schedule = ADAPTIVE if adaptive else ANYTIME if rate is None else CONSTANT
-        self._tuning = self._schedule, self._log_count, self._span
+        self._tuning = self._schedule, rate_scale * self._log_count, self._span, 0.0
         self._begin()
 
     @property
@@ -53,11 +49,10 @@ class _ExponentialWeights(LossLearner[Choice], KnowsRegret[Choice]):
             return 2 * float(self._state["gap"][0])
         if self._schedule == ANYTIME:
             return self._span * math.sqrt(self.rounds * self._log_count)
-        rounds = self.rounds if self._horizon == ENDLESS else self._horizon
-        return hedge_bound(self._log_count, self.rate, rounds, self._span)
+        return hedge_bound(self._log_count, self.rate, self._horizon or self.rounds, self._span)
 
     def _play(self, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
-        return _play(self._state, self._nodes, self._edges, self._path, self._tuning, losses, paths, outcomes)
+        return play_hedge(self._game, self._tuning, losses, paths, outcomes)
 
 
 class Hedge(_ExponentialWeights[int]):
@@ -65,6 +60,9 @@ class Hedge(_ExponentialWeights[int]):
 
     Regret after n rounds is at most B sqrt(n ln N / 2) if n is given as `horizon`, and
     B sqrt(n ln N) at every n if not. A `rate` of your own replaces the one behind those bounds.
+
+    A `prior` gives each expert a positive starting weight, and leaves the rate as it is. If expert i has
+    the part p of their sum, the bound against it moves by ln(1 / (N p)) / rate.
     """
 
     def __init__(
@@ -74,19 +72,32 @@ class Hedge(_ExponentialWeights[int]):
         *,
         loss_range: tuple[float, float] = (0.0, 1.0),
         rate: float | None = None,
+        prior: ArrayLike | None = None,
         seed: int = 0,
     ) -> None:
-        super().__init__(Experts(n_experts), horizon, loss_range, rate, False, seed)
+        super().__init__(Experts(n_experts), horizon, loss_range, seed)
+        if prior is not None:
+            weights = checks.within("prior", checks.floats("prior", prior, self._edges.shape), TINY, HUGE)
+            self._edges["log_prior"] = np.log(weights / weights.mean())
+        self._tune(rate)
+
+    @property
+    def regret_bound(self) -> float:
+        """The most regret against any expert, and so against the one with the least prior."""
+        penalty = -float(self._edges["log_prior"].min())
+        return super().regret_bound + (penalty / self.rate if penalty else 0.0)
 
 
 class AdaHedge(_ExponentialWeights[int]):
     """Hedge that tunes its own rate (de Rooij, van Erven, Grünwald and Koolen, 2014).
 
     It needs neither a horizon nor a range, and scaling or shifting the losses changes nothing.
+    `rate_scale`, from 1, multiplies its rate. `regret_bound` still holds, but may grow faster.
     """
 
-    def __init__(self, n_experts: int, *, seed: int = 0) -> None:
-        super().__init__(Experts(n_experts), None, (-HUGE, HUGE), None, True, seed)
+    def __init__(self, n_experts: int, *, rate_scale: float = 1.0, seed: int = 0) -> None:
+        super().__init__(Experts(n_experts), None, (-HUGE, HUGE), seed)
+        self._tune(None, adaptive=True, rate_scale=number("rate_scale", rate_scale, 1, 1e6))
 
 
 class PathForecaster(_ExponentialWeights[Route]):
@@ -110,39 +121,37 @@ class PathForecaster(_ExponentialWeights[Route]):
     ) -> None:
         if loss_range is None:
             loss_range = (-HUGE, HUGE) if adaptive else (0.0, 1.0)
-        super().__init__(Routes(edges, source, sink), horizon, loss_range, rate, adaptive, seed)
+        super().__init__(Routes(edges, source, sink), horizon, loss_range, seed)
+        self._tune(rate, adaptive)
 
 
 @inline
-def _prepare(state: Any, nodes: Records, edges: Records, path: Integers, tuning: Tuning) -> None:
-    schedule, log_count, span = tuning
+def _prepare(game: Game, tuning: Tuning) -> None:
+    state, nodes, edges, path = parts(game)
+    schedule, log_count, span, share = tuning
     if schedule == ANYTIME:
         state.rate = anytime_rate(log_count, state.rounds + 1, span)
     elif schedule == ADAPTIVE:
         state.rate = adaptive_rate(log_count, state.gap)
     state.log_weight = push_weights(nodes, edges, state.rate)
-    spread_chances(nodes, edges)
+    if share > 0:  # Otherwise the totals stand, and a weight too small for a float can recover.
+        for edge in edges:
+            edge.transition = share / len(edges) + (1 - share) * edge.transition
+            edge.total = -math.log(edge.transition) / state.rate
+    forward_pass(nodes, edges)
     draw_path(nodes, edges, round_seed(state), path)
 
 
 @kernel
-def _play(
-    states: Records,
-    nodes: Records,
-    edges: Records,
-    path: Integers,
-    tuning: Tuning,
-    losses: Floats,
-    paths: Integers,
-    outcomes: Floats,
-) -> bool:
-    state = states[0]
-    if not admits(state, losses):
+def play_hedge(game: Game, tuning: Tuning, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
+    """See `LossLearner._play`. With a share, which only experts may have, this is fixed share."""
+    state, nodes, edges, _ = parts(game)
+    if not accepts(state, losses):
         return False
     if state.rounds == 0:
-        _prepare(state, nodes, edges, path, tuning)
+        _prepare(game, tuning)
     for now in range(len(losses)):
-        settle(state, edges, path, losses[now], paths[now], outcomes[now])
+        score_round(game, losses[now], paths[now], outcomes[now])
         add_losses(edges, losses[now])
         least = rebase(nodes, edges)
         state.best_loss += least
@@ -150,6 +159,6 @@ def _play(
             mix = least
             if state.rate > 0:
                 mix += mix_loss(state.log_weight, push_weights(nodes, edges, state.rate), state.rate)
-            state.gap = widen_gap(state.gap, outcomes[now, 1], mix)
-        _prepare(state, nodes, edges, path, tuning)
+            state.gap = next_gap(state.gap, outcomes[now, 1], mix)
+        _prepare(game, tuning)
     return True

@@ -1,10 +1,10 @@
-"""Yes/no prediction from the advice of experts, where a mistake loses 1.
+"""Halving and weighted majority: yes/no prediction from the advice of experts, where a mistake loses 1.
 
 An expert's weight is `keep` to the power of its total: its mistakes beyond the leader's.
+Counting from the leader keeps the weights from underflowing.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,23 +12,28 @@ from numpy.typing import ArrayLike, NDArray
 from zerodelay.errors import InputError
 from zerodelay.jit import inline, kernel
 from zerodelay.online import checks
+from zerodelay.online.actions import Experts
 from zerodelay.online.checks import Floats, Integers
-from zerodelay.online.learner import KnowsRegret, Run, round_seed
-from zerodelay.online.options import Experts
+from zerodelay.online.game import Game, KnowsRegret, Run, parts, round_seed
 from zerodelay.online.pushing import Records, draw_path, rebase
+
+MIN_EPS = 1e-9
 
 Bits = NDArray[np.bool_]
 
 Rule = tuple[float, bool]
 """The part of its weight that a wrong expert keeps, and whether to follow the draw and not the majority."""
 
+Tally = tuple[Integers, Integers, Floats]
+"""Each expert's mistakes so far, and room for each round's prediction and expected loss."""
+
 
 class _Voter(KnowsRegret[int]):
     def __init__(self, n_experts: int, rule: Rule, seed: int) -> None:
         super().__init__(Experts(n_experts), None, (0.0, 1.0), seed)
         self._rule = rule
-        self._mistakes = np.zeros(self._options.size, np.int64)
-        self.run(np.empty((0, self._options.size), bool), [])
+        self._mistakes = np.zeros(self._actions.size, np.int64)
+        self.run(np.empty((0, self._actions.size), bool), [])
 
     def predict(self, advice: ArrayLike) -> int:
         """This round's prediction, 0 or 1, given each expert's. A tied majority says 1."""
@@ -43,13 +48,12 @@ class _Voter(KnowsRegret[int]):
         truth = checks.floats("outcomes", outcomes)
         rounds = truth.size
         return self._play(
-            _bits("advice", advice, (rounds, self._options.size)), _bits("outcomes", truth, (rounds,))
+            _bits("advice", advice, (rounds, self._actions.size)), _bits("outcomes", truth, (rounds,))
         )
 
     def _play(self, advice: Bits, outcomes: Bits) -> Run:
         predictions, expected = np.empty(len(advice), np.int64), np.empty(len(advice))
-        record = self._mistakes, predictions, expected
-        _play(self._state, self._nodes, self._edges, self._path, self._rule, advice, outcomes, record)
+        _play(self._game, self._rule, advice, outcomes, (self._mistakes, predictions, expected))
         return Run(predictions, (predictions != outcomes).astype(np.float64), expected)
 
     @property
@@ -62,7 +66,7 @@ class _Voter(KnowsRegret[int]):
         """The most mistakes, on average if randomized, that can go with the best expert's so far."""
         keep, randomized = self._rule
         if keep == 0:
-            halvings = self._options.size.bit_length() - 1
+            halvings = self._actions.size.bit_length() - 1
             return self.best_loss * (halvings + 1) + halvings
         per_mistake = 1 - keep if randomized else -math.log((1 + keep) / 2)
         return (self._log_count - self.best_loss * math.log(keep)) / per_mistake
@@ -89,27 +93,22 @@ class WeightedMajority(_Voter):
     """
 
     def __init__(self, n_experts: int, eps: float = 0.5, *, seed: int = 0) -> None:
-        super().__init__(n_experts, (_keep(eps), False), seed)
+        super().__init__(n_experts, (1 - checks.fraction("eps", eps, MIN_EPS), False), seed)
 
 
 class RandomizedWeightedMajority(_Voter):
     """Follow an expert drawn by those weights: on average at most (1 + eps) m + ln(N) / eps mistakes."""
 
     def __init__(self, n_experts: int, eps: float = 0.5, *, seed: int = 0) -> None:
-        super().__init__(n_experts, (_keep(eps), True), seed)
-
-
-def _keep(eps: float) -> float:
-    return 1 - checks.number("eps", checks.fraction("eps", eps), 1e-9, 1)
+        super().__init__(n_experts, (1 - checks.fraction("eps", eps, MIN_EPS), True), seed)
 
 
 def _bits(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Bits:
-    packed = isinstance(values, np.ndarray) and values.dtype == bool
-    array = np.asarray(values, order="C") if packed else checks.floats(name, values)
-    if array.shape != shape:
-        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
+    if isinstance(values, np.ndarray) and values.dtype == bool and values.shape == shape:
+        return np.asarray(values, order="C")
+    array = checks.floats(name, values, shape)
     bits = np.asarray(array, bool)
-    if not packed and (other := array[bits != array]).size:
+    if (other := array[bits != array]).size:
         raise InputError(f"{name} must be 0 or 1, not {'NaN' if np.isnan(other[0]) else other[0]}")
     return bits
 
@@ -130,33 +129,26 @@ def _predict(experts: Records, path: Integers, rule: Rule, advice: Bits) -> int:
 
 
 @inline
-def _prepare(state: Any, nodes: Records, experts: Records, path: Integers, keep: float) -> None:
+def _prepare(game: Game, keep: float) -> None:
+    state, nodes, experts, path = parts(game)
     restart = rebase(nodes, experts) > 0 and keep == 0
     mass = 0.0
     for expert in experts:
         if restart:
             expert.total = 0.0
-        expert.chance = keep**expert.total
-        mass += expert.chance
+        expert.transition = keep**expert.total
+        mass += expert.transition
     for expert in experts:
-        expert.probability = expert.chance = expert.chance / mass
+        expert.probability = expert.transition = expert.transition / mass
     draw_path(nodes, experts, round_seed(state), path)
 
 
 @kernel
-def _play(
-    states: Records,
-    nodes: Records,
-    experts: Records,
-    path: Integers,
-    rule: Rule,
-    advice: Bits,
-    outcomes: Bits,
-    record: tuple[Integers, Integers, Floats],
-) -> None:
-    state, (keep, randomized), (mistakes, predictions, expected) = states[0], rule, record
+def _play(game: Game, rule: Rule, advice: Bits, outcomes: Bits, tally: Tally) -> None:
+    state, _, experts, path = parts(game)
+    (keep, randomized), (mistakes, predictions, expected) = rule, tally
     if state.rounds == 0:
-        _prepare(state, nodes, experts, path, keep)
+        _prepare(game, keep)
     for now, outcome in enumerate(outcomes):
         predictions[now] = _predict(experts, path, rule, advice[now])
         loss, wrong_share, state.best_loss = 1.0 * (predictions[now] != outcome), 0.0, math.inf
@@ -170,4 +162,4 @@ def _play(
         state.loss += loss
         state.expected_loss += expected[now]
         state.rounds += 1
-        _prepare(state, nodes, experts, path, keep)
+        _prepare(game, keep)

@@ -1,4 +1,7 @@
-"""Packing and covering linear programs. Each is the other's dual, so one solver answers both."""
+"""Packing and covering linear programs by multiplicative weights.
+
+Each is the other's dual, so one solver answers both, and returns the dual as a certificate.
+"""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +11,7 @@ from numpy.typing import ArrayLike
 from zerodelay.errors import InputError
 from zerodelay.online import checks
 from zerodelay.online.checks import HUGE, TINY, Floats, Integers
-from zerodelay.online.packing import MARGIN, Method, Packing, check_options
+from zerodelay.online.solver import MARGIN, Method, Packing, check_arguments
 
 Entries = tuple[Integers, Integers, Floats]
 """The rows, columns and values of a matrix's positive entries."""
@@ -33,7 +36,7 @@ def solve_packing_lp(
 
     A is dense, or sparse with a `tocoo` method. The answer has `value >= (1 - eps) * bound`.
     """
-    eps = check_options(eps, method)
+    eps = check_arguments(eps, method)
     gains, (rows, columns, values), limits = _program(c, A, b)
     if (free := _untouched(gains, columns)).size:
         raise InputError(f"the program is unbounded: x[{free[0]}] gains, and no constraint limits it")
@@ -48,7 +51,7 @@ def solve_covering_lp(
 
     A is dense, or sparse with a `tocoo` method. The answer has `value <= bound / (1 - eps)`.
     """
-    eps = check_options(eps, method)
+    eps = check_arguments(eps, method)
     costs, (rows, columns, values), needs = _program(c, A, b)
     if (unmet := _untouched(needs, rows)).size:
         raise InputError(f"the program is infeasible: row {unmet[0]} of A is zero, but b[{unmet[0]}] is not")

@@ -1,4 +1,4 @@
-"""Learning rates for exponential weights, whatever an expert is.
+"""The standard learning rates of Hedge and AdaHedge, apart from what an expert is, for the codec to share.
 
 `log_experts` is ln N for N experts. A rate of 0 gives every expert the same weight.
 """
@@ -25,7 +25,7 @@ def anytime_rate(log_experts: float, now: int, loss_range: float) -> float:
     return 2 * math.sqrt(log_experts / now) / loss_range
 
 
-@inline
+@kernel
 def adaptive_rate(log_experts: float, gap: float) -> float:
     """AdaHedge's rate: regret <= 2 gap. While the gap is 0 the experts are tied, and so is the rate."""
     return log_experts / max(gap, 1e-150) if gap > 0 else 0.0  # The floor keeps rate * loss finite.
@@ -38,6 +38,6 @@ def mix_loss(log_weight_before: float, log_weight_after: float, rate: float) -> 
 
 
 @inline
-def widen_gap(gap: float, expected: float, mix: float) -> float:
-    """AdaHedge's gap after a round. While the gap is 0, `mix` is the round's least loss."""
+def next_gap(gap: float, expected: float, mix: float) -> float:
+    """AdaHedge's mixability gap after a round. While the gap is 0, `mix` is the round's least loss."""
     return gap + max(0.0, expected - mix)

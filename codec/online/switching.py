@@ -1,4 +1,4 @@
-"""Fixed share in its last-switch form, with pruning, whatever an expert is.
+"""Fixed share (Herbster and Warmuth, 1998) in its last-switch form, with pruning, whatever an expert is.
 
 Fixed share is a mixture of copies of Hedge, each started afresh in some round. `starts[slot]` is
 that round, from 1, or 0 for a free slot; `log_masses[slot]` is ln of the copy's share, or -inf.
@@ -8,6 +8,8 @@ At first slot 0 holds start 1 with all the mass. The caller keeps each copy's lo
 2. adds to each live log mass the change in ln of that copy's total weight;
 3. calls `share_mass`, and clears the losses of the slot that it returns.
 
+`StartWeights` keeps those two arrays for callers in Python.
+
 Pruning (after György, Linder and Lugosi, 2012) ends each copy's life, so that only O(log t) are
 alive. `lifespan` is odd; one of at least the number of rounds prunes nothing.
 """
@@ -15,9 +17,9 @@ alive. `lifespan` is odd; one of at least the number of rounds prunes nothing.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from zerodelay.jit import inline
+from zerodelay.jit import inline, kernel
+from zerodelay.online.checks import Floats, Integers
 
 
 def slots_needed(rounds: int, lifespan: int) -> int:
@@ -45,9 +47,7 @@ def is_alive(start: int, now: int, lifespan: int) -> bool:
 
 
 @inline
-def share_mass(
-    starts: NDArray[np.int64], log_masses: NDArray[np.float64], now: int, share: float, lifespan: int
-) -> int:
+def share_mass(starts: Integers, log_masses: Floats, now: int, share: float, lifespan: int) -> int:
     """End round `now`: normalize, open start `now + 1` and return its slot.
 
     The new start gets all the mass of those that die and `share` of the others'.
@@ -73,7 +73,7 @@ def share_mass(
 
 
 @inline
-def draw_start(log_masses: NDArray[np.float64], uniform: float) -> int:
+def draw_start(log_masses: Floats, uniform: float) -> int:
     """A slot, drawn by the masses that `share_mass` left with a number in [0, 1)."""
     drawn = 0
     for slot, log_mass in enumerate(log_masses):
@@ -81,3 +81,37 @@ def draw_start(log_masses: NDArray[np.float64], uniform: float) -> int:
             drawn = slot
             uniform -= math.exp(log_mass)
     return drawn
+
+
+@kernel
+def _share_rows(starts: Integers, log_masses: Floats, now: int, share: float, lifespan: int) -> int:
+    for row in range(len(starts)):
+        opened = share_mass(starts[row], log_masses[row], now, share, lifespan)
+    return opened
+
+
+class StartWeights:
+    """The starts and their masses, in a row for each rate. A slot means the same start in every row."""
+
+    def __init__(self, rates: int, lifespan: int) -> None:
+        self.round, self._lifespan = 1, lifespan
+        self._starts, self._log_masses = np.ones((rates, 1), np.int64), np.zeros((rates, 1))
+
+    @property
+    def masses(self) -> Floats:
+        """Each row's distribution over the slots."""
+        return np.exp(self._log_masses)
+
+    @property
+    def live(self) -> list[int]:
+        """The slots in use."""
+        return [slot for slot, start in enumerate(self._starts[0].tolist()) if start]
+
+    def update(self, log_gains: Floats, share: float) -> int:
+        """End a round, given ln of each mass's factor. Return the slot of the start that opens."""
+        self._log_masses += log_gains
+        if (more := slots_needed(self.round + 1, self._lifespan) - self._starts.shape[1]) > 0:
+            self._starts = np.pad(self._starts, ((0, 0), (0, more)))
+            self._log_masses = np.pad(self._log_masses, ((0, 0), (0, more)), constant_values=-np.inf)
+        self.round += 1
+        return _share_rows(self._starts, self._log_masses, self.round - 1, share, self._lifespan)

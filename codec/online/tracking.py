@@ -1,58 +1,46 @@
-"""Learners that compete with the best sequence of experts or routes, given a number of switches."""
+"""Tracking the best expert: fixed share, against sequences of experts or routes with a few switches.
+
+Over routes it takes the last-switch form of `switching`, since there are too many to keep a weight for each.
+"""
 
 import math
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
+from zerodelay.checks import number, whole_number
 from zerodelay.errors import InputError
 from zerodelay.generator import random_uniform
 from zerodelay.jit import inline, kernel
-from zerodelay.online import checks
+from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
 from zerodelay.online.checks import HUGE, TINY, Floats, Integers
-from zerodelay.online.learner import LossLearner, SeesAll, admits, round_seed, settle
-from zerodelay.online.options import Choice, Edges, Experts, Options, Route, Routes
-from zerodelay.online.pushing import (
-    EDGE,
-    Records,
-    add_losses,
-    draw_path,
-    push_weights,
-    rebase,
-    spread_chances,
-)
+from zerodelay.online.game import FullInformation, Game, LossLearner, accepts, parts, round_seed, score_round
+from zerodelay.online.hedge import CONSTANT, play_hedge
+from zerodelay.online.pushing import EDGE, Records, add_losses, draw_path, forward_pass, push_weights
 from zerodelay.online.rates import hedge_bound, horizon_rate
 from zerodelay.online.switching import draw_start, log_sequences, share_mass, slots_needed, switch_rate
 
-MOST_BYTES = 2**30
+MAX_BYTES = 2**30
 
 Copies = tuple[Records, Floats, Integers, Floats]
 """By slot, each copy of Hedge's edges, ln of its weight, its start and ln of its mass."""
 
+Tuning = tuple[Copies, float, int]
+"""The copies, fixed share's alpha, and pruning's lifespan."""
 
-class _Tracker(LossLearner[Choice], SeesAll[Choice]):
-    def __init__(
-        self,
-        options: Options[Choice],
-        horizon: int,
-        switches: int,
-        lifespan: int | None,
-        loss_range: tuple[float, float],
-        rate: float | None,
-        seed: int,
-    ) -> None:
-        horizon = checks.integer("horizon", horizon, 1)
-        super().__init__(options, horizon, loss_range, seed)
+
+class _Tracker(LossLearner[Choice], FullInformation[Choice]):
+    def _tune(self, horizon: int, switches: int, lifespan: int | None, rate: float | None) -> None:
+        horizon = whole_number("horizon", horizon, 1)
         # The bound needs a share below 1, and of at most 1/2 under pruning.
         most = max(horizon - 2, 0) if lifespan is None else (horizon - 1) // 2
-        switches = checks.integer("switches, for this horizon,", switches, 0, most)
+        switches = whole_number("switches, for this horizon,", switches, 0, most)
         self._share = switch_rate(switches, horizon)
         log_count = log_sequences(self._log_count, switches, horizon, lifespan)
         if rate is None:
             rate = horizon_rate(log_count, float(horizon), self._span)
         else:
-            rate = checks.number("rate", rate, TINY, HUGE)
+            rate = number("rate", rate, TINY, HUGE)
         self._state["rate"] = rate
         self._bound = hedge_bound(log_count, rate, horizon, self._span)
 
@@ -79,13 +67,13 @@ class FixedShare(_Tracker[int]):
         rate: float | None = None,
         seed: int = 0,
     ) -> None:
-        super().__init__(Experts(n_experts), horizon, switches, None, loss_range, rate, seed)
+        super().__init__(Experts(n_experts), horizon, loss_range, seed)
+        self._tune(horizon, switches, None, rate)
         self._begin()
 
     def _play(self, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
-        return _play_fixed_share(
-            self._state, self._nodes, self._edges, self._path, self._share, losses, paths, outcomes
-        )
+        tuning = CONSTANT, self._log_count, self._span, self._share
+        return play_hedge(self._game, tuning, losses, paths, outcomes)
 
 
 class PathTracker(_Tracker[Route]):
@@ -108,12 +96,13 @@ class PathTracker(_Tracker[Route]):
         rate: float | None = None,
         seed: int = 0,
     ) -> None:
-        if lifespan is not None and (lifespan := checks.integer("lifespan", lifespan, 1)) % 2 == 0:
+        if lifespan is not None and (lifespan := whole_number("lifespan", lifespan, 1)) % 2 == 0:
             raise InputError(f"lifespan must be odd, not {lifespan}")
-        super().__init__(Routes(edges, source, sink), horizon, switches, lifespan, loss_range, rate, seed)
+        super().__init__(Routes(edges, source, sink), horizon, loss_range, seed)
+        self._tune(horizon, switches, lifespan, rate)
         self._lifespan = lifespan or self._horizon + 1
         slots = slots_needed(self._horizon + 1, self._lifespan)
-        if slots * self._edges.nbytes > MOST_BYTES:
+        if slots * self._edges.nbytes > MAX_BYTES:
             raise InputError(f"{slots} copies of the graph would take over 1 GiB: give a smaller lifespan")
         starts, log_masses = np.zeros(slots, np.int64), np.full(slots, -np.inf)
         starts[0], log_masses[0] = 1, 0.0
@@ -123,53 +112,13 @@ class PathTracker(_Tracker[Route]):
     def _play(self, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
         used = slots_needed(self.rounds + len(losses) + 1, self._lifespan)
         graphs, log_weights, starts, log_masses = self._copies
-        copies, tuning = (
-            (graphs, log_weights, starts[:used], log_masses[:used]),
-            (self._share, self._lifespan),
-        )
-        return _play_last_switch(
-            self._state, self._nodes, self._edges, self._path, tuning, copies, losses, paths, outcomes
-        )
+        copies = graphs, log_weights, starts[:used], log_masses[:used]
+        return _play(self._game, (copies, self._share, self._lifespan), losses, paths, outcomes)
 
 
 @inline
-def _share(state: Any, nodes: Records, edges: Records, path: Integers, share: float) -> None:
-    rebase(nodes, edges)
-    push_weights(nodes, edges, state.rate)
-    for edge in edges:
-        edge.probability = edge.chance = share / len(edges) + (1 - share) * edge.chance
-        if share > 0:  # Otherwise the total stands, and a chance too small for a float can recover.
-            edge.total = -math.log(edge.chance) / state.rate
-    draw_path(nodes, edges, round_seed(state), path)
-
-
-@kernel
-def _play_fixed_share(
-    states: Records,
-    nodes: Records,
-    edges: Records,
-    path: Integers,
-    share: float,
-    losses: Floats,
-    paths: Integers,
-    outcomes: Floats,
-) -> bool:
-    state = states[0]
-    if not admits(state, losses):
-        return False
-    if state.rounds == 0:
-        _share(state, nodes, edges, path, share)
-    for now in range(len(losses)):
-        settle(state, edges, path, losses[now], paths[now], outcomes[now])
-        add_losses(edges, losses[now])
-        _share(state, nodes, edges, path, share)
-    return True
-
-
-@inline
-def _open_and_mix(
-    state: Any, nodes: Records, edges: Records, path: Integers, copies: Copies, opened: int
-) -> None:
+def _open_and_mix(game: Game, copies: Copies, opened: int) -> None:
+    state, nodes, edges, path = parts(game)
     graphs, log_weights, starts, log_masses = copies
     for position, edge in enumerate(edges):
         graphs[opened, position] = edge  # Its total is always 0.
@@ -177,7 +126,7 @@ def _open_and_mix(
     log_weights[opened] = push_weights(nodes, graphs[opened], state.rate)
     for slot, start in enumerate(starts):
         if start > 0:
-            spread_chances(nodes, graphs[slot])
+            forward_pass(nodes, graphs[slot])
             mass = math.exp(log_masses[slot])
             for position, edge in enumerate(edges):
                 edge.probability += mass * graphs[slot, position].probability
@@ -186,24 +135,16 @@ def _open_and_mix(
 
 
 @kernel
-def _play_last_switch(
-    states: Records,
-    nodes: Records,
-    edges: Records,
-    path: Integers,
-    tuning: tuple[float, int],
-    copies: Copies,
-    losses: Floats,
-    paths: Integers,
-    outcomes: Floats,
-) -> bool:
-    state, (share, lifespan), (graphs, log_weights, starts, log_masses) = states[0], tuning, copies
-    if not admits(state, losses):
+def _play(game: Game, tuning: Tuning, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
+    state, nodes, _, _ = parts(game)
+    copies, share, lifespan = tuning
+    graphs, log_weights, starts, log_masses = copies
+    if not accepts(state, losses):
         return False
     if state.rounds == 0:
-        _open_and_mix(state, nodes, edges, path, copies, 0)
+        _open_and_mix(game, copies, 0)
     for now in range(len(losses)):
-        settle(state, edges, path, losses[now], paths[now], outcomes[now])
+        score_round(game, losses[now], paths[now], outcomes[now])
         for slot, start in enumerate(starts):
             if start > 0:
                 add_losses(graphs[slot], losses[now])
@@ -211,5 +152,5 @@ def _play_last_switch(
                 log_masses[slot] += log_weight - log_weights[slot]
                 log_weights[slot] = log_weight
         opened = share_mass(starts, log_masses, state.rounds, share, lifespan)
-        _open_and_mix(state, nodes, edges, path, copies, opened)
+        _open_and_mix(game, copies, opened)
     return True

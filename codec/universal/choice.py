@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from zerodelay.core.mode import Samples
 from zerodelay.generator import random_bits, random_uniform
 from zerodelay.jit import kernel
-from zerodelay.online.rates import adaptive_rate, mix_loss, widen_gap
+from zerodelay.online.rates import adaptive_rate, mix_loss, next_gap
 from zerodelay.online.switching import share_mass, slots_needed
 
 # AdaHedge's bound holds at any multiple of its rate. At 1, a single jump blunts it for good.
@@ -78,7 +78,7 @@ def _adahedge(totals: Samples, shares: Samples, losses: Samples, gap: float) -> 
     mix = least + (mix_loss(before, _weigh(totals, rate, shares), rate) if gap > 0 else 0.0)
     for expert in range(len(totals)):
         totals[expert] -= leader
-    gap = widen_gap(gap, expected, mix)
+    gap = next_gap(gap, expected, mix)
     _weigh(totals, adaptive_rate(log_experts, gap), shares)
     return gap, expected
 

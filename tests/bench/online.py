@@ -19,7 +19,7 @@ from scipy.optimize import linprog
 from zerodelay import online
 from zerodelay.core import quantizer_graph
 from zerodelay.online import pushing
-from zerodelay.online.options import Routes
+from zerodelay.online.actions import Routes
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "online"))
 import oracles

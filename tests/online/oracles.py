@@ -58,15 +58,15 @@ def bandit_regrets(make, routes, seeds):
     return (lost - totals.min()) / bound, (totals.mean() - totals.min()) / bound
 
 
-def hedge(losses, rates):
-    return softmax(-np.reshape(rates, (-1, 1)) * (losses.cumsum(axis=0) - losses), axis=1)
+def hedge(losses, rates, prior=1):
+    return softmax(np.log(prior) - np.reshape(rates, (-1, 1)) * (losses.cumsum(axis=0) - losses), axis=1)
 
 
-def adahedge(losses):
+def adahedge(losses, rate_scale=1):
     """The probabilities before each round, and the last gap."""
     gap, totals, rows = 0.0, np.zeros(losses.shape[1]), []
     for row in losses:
-        rate = math.log(len(row)) / gap if gap > 1e-12 else 0.0
+        rate = rate_scale * math.log(len(row)) / gap if gap > 1e-12 else 0.0
         rows.append(softmax(-rate * totals))
         mix = (logsumexp(-rate * totals) - logsumexp(-rate * (totals + row))) / rate if rate else row.min()
         gap, totals = gap + max(0.0, rows[-1] @ row - mix), totals + row

@@ -29,6 +29,38 @@ def test_hedge_follows_its_formula(experts, low, high):
         assert learner.regret_bound == pytest.approx(bound)
 
 
+@pytest.mark.parametrize(
+    ("options", "rates"),
+    [
+        ({"horizon": 200}, np.full(200, math.sqrt(8 * math.log(4) / 200))),
+        ({}, 2 * np.sqrt(math.log(4) / ROUNDS)),
+        ({"rate": 0.1}, np.full(200, 0.1)),
+    ],
+    ids=["horizon", "anytime", "own rate"],
+)
+def test_hedge_with_a_prior_follows_its_formula_and_keeps_each_expert_s_bound(options, rates):
+    prior = np.array([70, 25, 5, 1e-7])
+    losses = np.random.default_rng(5).random((200, 4)) ** [0.1, 0.1, 0.2, 30]  # the least likely is best
+    learner, uniform = Hedge(4, prior=prior, **options), Hedge(4, **options)
+    np.testing.assert_allclose(history(learner, losses), oracles.hedge(losses, rates, prior), atol=1e-11)
+    uniform.run(losses)
+    bounds = uniform.regret_bound + np.log(prior.sum() / (4 * prior)) / uniform.rate
+    assert (learner.expected_loss - losses.sum(axis=0) <= bounds).all()
+    assert learner.best_loss == pytest.approx(losses[:, 3].sum())
+    assert uniform.regret_bound < learner.regret <= learner.regret_bound == pytest.approx(bounds.max())
+
+
+def test_a_prior_on_one_expert_costs_nothing():
+    assert Hedge(1, prior=[0.3]).regret_bound == 0
+
+
+def test_adahedge_keeps_its_formula_and_bound_at_a_multiple_of_its_rate():
+    losses = np.random.default_rng(6).normal(size=(200, 5))
+    learner, (wanted, gap) = AdaHedge(5, rate_scale=16), oracles.adahedge(losses, 16)
+    np.testing.assert_allclose(history(learner, losses), wanted, atol=1e-7)
+    assert learner.regret <= learner.regret_bound == pytest.approx(2 * gap)
+
+
 @pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e-90, 0), (1e90, 0), (1, -1e5)])
 def test_adahedge_follows_its_formula_at_any_scale(scale, shift):
     losses = np.random.default_rng(4).normal(size=(200, 5))

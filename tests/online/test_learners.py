@@ -94,6 +94,11 @@ def test_bad_losses_are_named_and_change_nothing(make, losses, cause):
         (lambda: online.Hedge(2, loss_range=(1, 1)), "loss_range"),
         (lambda: online.Hedge(2, loss_range=(0, np.inf)), "loss_range"),
         (lambda: online.Hedge(2, rate=np.nan), "rate"),
+        (lambda: online.Hedge(2, prior=[1, 2, 3]), r"prior must have shape \(2,\)"),
+        (lambda: online.Hedge(2, prior=[1, 0]), r"prior\[1\] is 0.0"),
+        (lambda: online.Hedge(2, prior=[np.nan, 1]), r"prior\[0\] is NaN"),
+        (lambda: online.AdaHedge(2, rate_scale=0.5), "rate_scale"),
+        (lambda: online.FixedShare(2, None), "horizon"),
         (lambda: online.Hedge(2, seed=-1), "seed"),
         (lambda: online.Hedge(2).update([0, 1, 1]), "shape"),
         (lambda: online.AdaHedge(2).update([0, np.inf]), r"losses\[1\] is inf"),
@@ -147,7 +152,5 @@ def test_a_long_losing_streak_is_forgiven(kind):
 def test_the_shared_rules_load_without_the_library():
     code = "import sys, zerodelay.online.rates, zerodelay.online.switching; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert {name.split(".")[2] for name in loaded if name.startswith("zerodelay.online.")} == {
-        "rates",
-        "switching",
-    }
+    own = {name.split(".")[2] for name in loaded if name.startswith("zerodelay.online.")}
+    assert own == {"checks", "rates", "switching"}

@@ -1,8 +1,10 @@
-"""Multiplicative weights for one problem: maximize sum(x) subject to M x <= 1 and x >= 0, for M >= 0.
+"""Multiplicative weights for the packing program: maximize sum(x) subject to M x <= 1 and x >= 0, for M >= 0.
 
 Rows have weights that sum to 1, and a column's price is its dot product with them. If the least
 price is p, the weights over p solve the dual, so 1/p bounds the optimum. Both methods buy cheap
 columns and raise the weights of the rows that those load, until the value is within eps of a bound.
+
+Unlike the published methods, they stop as soon as the dual proves that, which is far sooner.
 
 The columns need not be listed: a flow's are its paths, found only once they are cheap.
 """
@@ -23,10 +25,10 @@ Method = Literal["garg-konemann", "plain"]
 Columns = tuple[Integers, Integers, Floats]
 """Starts, rows and values: column j has the entries from `starts[j]` up to `starts[j + 1]`, at least one."""
 
-LEAST_EPS = 1e-3
-MOST_PLAIN_STEPS = 10**10
+MIN_EPS = 1e-3
+MAX_PLAIN_STEPS = 10**10
 MARGIN = 1 - 1e-12  # Keeps an answer feasible when the caller's sums round otherwise.
-LEAST_WEIGHT = 1e-150  # A weight that underflowed to 0 could never rise again.
+MIN_WEIGHT = 1e-150  # A weight that underflowed to 0 could never rise again.
 
 
 class Packing:
@@ -38,7 +40,7 @@ class Packing:
         self.x, self.value = np.zeros(0), 0.0
         self.dual, self.bound = np.zeros(rows), math.inf
 
-    def discover(self, weights: Floats, limit: float) -> float:
+    def generate_columns(self, weights: Floats, limit: float) -> float:
         """List unlisted columns priced at most `limit`, if any. If none, return a floor on their prices.
 
         It is called only when all listed columns cost more. Here there are no others.
@@ -48,7 +50,7 @@ class Packing:
     def solve(self, eps: float, method: Method) -> None:
         """Reach `value >= (1 - eps) * bound`."""
         weights = np.full(self.rows, 1 / self.rows)
-        self.discover(weights, math.inf)
+        self.generate_columns(weights, math.inf)
         self._certify(weights, _least_price(self.columns, weights))  # With no column, the bound is 0.
         if method == "plain":
             self._search(eps)
@@ -69,14 +71,14 @@ class Packing:
         while self.value < (1 - eps) * self.bound:
             limit, least, first = least * (1 + eps / 4), math.inf, 0
             while first < self.listed:
-                amounts = self._widen(amounts)
+                amounts = self._pad(amounts)
                 least = min(least, _buy(self.columns, first, limit, eps, weights, amounts))
-                first, unlisted = self.listed, self.discover(weights, limit)
+                first, unlisted = self.listed, self.generate_columns(weights, limit)
             total = float(weights.sum())
-            weights = np.maximum(weights / total, LEAST_WEIGHT)
+            weights = np.maximum(weights / total, MIN_WEIGHT)
             least = min(least, unlisted) / total
             self._certify(weights, least)
-            self._offer(amounts)
+            self._keep_if_better(amounts)
 
     def _search(self, eps: float) -> None:
         """Bisect on the optimum. The search and each trial lose a factor of 1 + eps/2."""
@@ -90,7 +92,7 @@ class Packing:
         """Plain Hedge over the rows: reach a value of guess / (1 + eps), or a bound below `guess`."""
         width = guess * self.widest
         rounds = max(1, math.ceil(width**2 * math.log(self.rows) / (2 * eps**2)))
-        if rounds * (self.rows + len(self.columns[1])) > MOST_PLAIN_STEPS:
+        if rounds * (self.rows + len(self.columns[1])) > MAX_PLAIN_STEPS:
             raise InputError(
                 f"the plain method would need {rounds:.1e} rounds, since this problem's width is {width:.3g}:"
                 " use a larger eps or the default method"
@@ -98,17 +100,17 @@ class Packing:
         rate = horizon_rate(math.log(self.rows), float(rounds), width)
         weights, amounts = np.full(self.rows, 1 / self.rows), np.zeros(0)
         while rounds:
-            amounts, listed = self._widen(amounts), self.listed
+            amounts, listed = self._pad(amounts), self.listed
             rounds -= _hedge(self.columns, guess, rate, rounds, weights, amounts)
             if rounds:
-                unlisted = self.discover(weights, 1 / guess)
+                unlisted = self.generate_columns(weights, 1 / guess)
                 if self.listed == listed:
                     self._certify(weights, min(_least_price(self.columns, weights), unlisted))
                     return False
-        self._offer(amounts)
+        self._keep_if_better(amounts)
         return True
 
-    def _widen(self, amounts: Floats) -> Floats:
+    def _pad(self, amounts: Floats) -> Floats:
         return np.concatenate([amounts, np.zeros(self.listed - len(amounts))])
 
     def _certify(self, weights: Floats, least_price: float) -> None:
@@ -116,17 +118,17 @@ class Packing:
         if (bound := float(dual.sum())) < self.bound:
             self.dual, self.bound = dual, bound
 
-    def _offer(self, amounts: Floats) -> None:
+    def _keep_if_better(self, amounts: Floats) -> None:
         x = np.empty_like(amounts)
         _fit(self.columns, amounts, np.zeros(self.rows), x)
         if (value := float(x.sum())) > self.value:
             self.x, self.value = x, value
 
 
-def check_options(eps: float, method: Method) -> float:
+def check_arguments(eps: float, method: Method) -> float:
     if method not in ("garg-konemann", "plain"):
         raise InputError(f"method must be 'garg-konemann' or 'plain', not {method!r}")
-    return checks.number("eps", checks.fraction("eps", eps), LEAST_EPS, 1)
+    return checks.fraction("eps", eps, MIN_EPS)
 
 
 @inline
@@ -185,7 +187,7 @@ def _hedge(columns: Columns, guess: float, rate: float, rounds: int, weights: Fl
             weights[rows[entry]] *= math.exp(rate * guess * values[entry])
         shrink = 1 / weights.sum()
         for row, weight in enumerate(weights):
-            weights[row] = max(weight * shrink, LEAST_WEIGHT)
+            weights[row] = max(weight * shrink, MIN_WEIGHT)
     return rounds
 
 

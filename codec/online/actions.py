@@ -1,4 +1,7 @@
-"""What a learner chooses among: the paths of a DAG. N experts are N parallel edges."""
+"""A learner's actions: the paths of a DAG, as in the online shortest path problem.
+
+N experts are N parallel edges, so that each algorithm is written once for experts and for routes.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -9,6 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from zerodelay.checks import whole_number
 from zerodelay.errors import InputError
 from zerodelay.online import checks
 from zerodelay.online.checks import Integers
@@ -17,7 +21,7 @@ from zerodelay.online.pushing import EDGE, NODE
 Choice = TypeVar("Choice")
 Edges = Iterable[Iterable[Hashable]]
 
-MOST_EXPERTS = 10**7
+MAX_EXPERTS = 10**7
 
 
 class Route(NamedTuple):
@@ -28,7 +32,7 @@ class Route(NamedTuple):
     """Places in the list of edges, which tell parallel edges apart."""
 
 
-class Options(ABC, Generic[Choice]):
+class Actions(ABC, Generic[Choice]):
     """A DAG in the kernels' layout, with every edge on some path."""
 
     def __init__(
@@ -55,10 +59,10 @@ class Options(ABC, Generic[Choice]):
         """A run's paths, as the caller knows them."""
 
 
-class Experts(Options[int]):
+class Experts(Actions[int]):
     def __init__(self, n_experts: int, name: str = "n_experts") -> None:
-        count = checks.integer(name, n_experts, 1, MOST_EXPERTS)
-        super().__init__(count, math.log(count), np.arange(count), np.tile([0, 1], (count, 1)), np.arange(2))
+        count = whole_number(name, n_experts, 1, MAX_EXPERTS)
+        super().__init__(count, math.log(count), np.arange(count), np.full((count, 2), (0, 1)), np.arange(2))
 
     def name(self, path: Integers) -> int:
         return path.item()
@@ -67,7 +71,7 @@ class Experts(Options[int]):
         return paths[:, 0]
 
 
-class Routes(Options[Route]):
+class Routes(Actions[Route]):
     def __init__(self, edges: Edges, source: Hashable, sink: Hashable) -> None:
         self._ends = [edge[:2] for edge in checks.links("edges", edges)]
         leaving = defaultdict(list)

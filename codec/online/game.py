@@ -1,4 +1,4 @@
-"""The shape that all learners share.
+"""The repeated game of prediction with expert advice (Cesa-Bianchi and Lugosi, 2006): choose, then lose.
 
 A learner is always ready for its next round: its probabilities are set and its draw is made.
 Each has one kernel, which plays any number of rounds, so `update` and `run` agree bit for bit.
@@ -10,21 +10,20 @@ from typing import Any, Generic, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
+from zerodelay.checks import whole_number
 from zerodelay.errors import InputError
 from zerodelay.generator import random_bits
 from zerodelay.jit import inline
 from zerodelay.online import checks
+from zerodelay.online.actions import Actions, Choice
 from zerodelay.online.checks import Floats, Integers
-from zerodelay.online.options import Choice, Options
 from zerodelay.online.pushing import Records
-
-ENDLESS = 2**62
 
 STATE = np.dtype(
     [
         ("seed", "u8"),
         ("rounds", "i8"),
-        ("horizon", "i8"),
+        ("horizon", "i8"),  # or 0 for none
         ("low", "f8"),  # the range of one loss
         ("high", "f8"),
         ("loss", "f8"),  # these three are sums over the rounds
@@ -32,10 +31,13 @@ STATE = np.dtype(
         ("best_loss", "f8"),
         ("rate", "f8"),
         ("log_weight", "f8"),  # of all paths, at that rate
-        ("gap", "f8"),  # AdaHedge's
+        ("gap", "f8"),  # AdaHedge's mixability gap
     ],
     align=True,
 )
+
+Game = tuple[Records, Records, Records, Integers]
+"""What every kernel works on: one `STATE`, the nodes, the edges, and the path drawn for this round."""
 
 
 class Run(NamedTuple):
@@ -50,33 +52,33 @@ class Run(NamedTuple):
 
 
 class Learner(ABC, Generic[Choice]):
-    """Probabilities over some options, and a draw from them."""
+    """Probabilities over some actions, and a draw from them."""
 
     def __init__(
-        self, options: Options[Choice], horizon: int | None, loss_range: tuple[float, float], seed: int
+        self, actions: Actions[Choice], horizon: int | None, loss_range: tuple[float, float], seed: int
     ) -> None:
-        self._options, self._nodes, self._edges = options, options.nodes, options.edges
-        self._log_count = options.log_count
-        self._horizon = ENDLESS if horizon is None else checks.integer("horizon", horizon, 1, ENDLESS)
+        self._actions, self._edges, self._log_count = actions, actions.edges, actions.log_count
+        self._horizon = 0 if horizon is None else whole_number("horizon", horizon, 1)
         self._low, self._high = low, high = checks.interval("loss_range", loss_range)
         self._state = np.zeros(1, STATE)
-        self._state["seed"] = checks.integer("seed", seed, 0, 2**64 - 1)
+        self._state["seed"] = whole_number("seed", seed, 0, 2**64 - 1)
         self._state[["horizon", "low", "high"]] = self._horizon, low, high
         # The links that pad a short route lose 0, which may lie outside the range.
-        self._link_range = (min(low, 0.0), max(high, 0.0)) if options.links.max() > 1 else (low, high)
-        self._span = options.depth * (self._link_range[1] - self._link_range[0])
-        self._path = np.zeros(options.depth, np.int64)
+        self._link_range = (min(low, 0.0), max(high, 0.0)) if actions.links.max() > 1 else (low, high)
+        self._span = actions.depth * (self._link_range[1] - self._link_range[0])
+        self._path = np.zeros(actions.depth, np.int64)
+        self._game = self._state, actions.nodes, actions.edges, self._path
 
     @property
     def probabilities(self) -> Floats:
         """For each expert, arm or edge, the probability that this round's draw uses it."""
-        probabilities = np.zeros(self._options.size)
+        probabilities = np.zeros(self._actions.size)
         probabilities[self._edges["number"]] = self._edges["probability"]
         return probabilities
 
     def draw(self) -> Choice:
         """This round's choice. It depends only on the seed and the past, so asking twice changes nothing."""
-        return self._options.name(self._path)
+        return self._actions.name(self._path)
 
     @property
     def rounds(self) -> int:
@@ -99,37 +101,35 @@ class LossLearner(Learner[Choice]):
 
     @abstractmethod
     def _play(self, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
-        """Call the kernel. It returns False, with nothing changed, unless it `admits` the losses."""
+        """Call the kernel. It returns False, with nothing changed, unless it `accepts` the losses."""
 
     def _begin(self) -> None:
         """Get ready for the first round, by playing none."""
-        self._unread = np.empty((1, self._options.depth), np.int64), np.empty((1, 2))
-        self._play(np.empty((0, self._options.size)), *self._unread)
+        self._scratch = np.empty((1, self._actions.depth), np.int64), np.empty((1, 2))
+        self._play(np.empty((0, self._actions.size)), *self._scratch)
 
     def update(self, losses: ArrayLike) -> None:
         """End the round, with one loss for each expert or edge."""
-        row = checks.floats("losses", losses)
-        if row.shape != (self._options.size,):
-            raise InputError(f"losses must have shape ({self._options.size},), not {row.shape}")
-        if not self._play(row[None], *self._unread):
+        row = checks.floats("losses", losses, (self._actions.size,))
+        if not self._play(row[None], *self._scratch):
             self._refuse(row)
 
     def run(self, losses: ArrayLike) -> Run:
         """Play a round for each row of losses, in one compiled call. A bandit reads only what it chose."""
         matrix = checks.floats("losses", losses)
-        if matrix.shape[1:] != (self._options.size,):
-            raise InputError(f"losses must have shape (rounds, {self._options.size}), not {matrix.shape}")
-        paths, outcomes = np.empty((len(matrix), self._options.depth), np.int64), np.empty((len(matrix), 2))
+        if matrix.shape[1:] != (self._actions.size,):
+            raise InputError(f"losses must have shape (rounds, {self._actions.size}), not {matrix.shape}")
+        paths, outcomes = np.empty((len(matrix), self._actions.depth), np.int64), np.empty((len(matrix), 2))
         if not self._play(matrix, paths, outcomes):
             self._refuse(matrix)
-        return Run(self._options.name_all(paths), *outcomes.T)
+        return Run(self._actions.name_all(paths), *outcomes.T)
 
     def _refuse(self, losses: Floats) -> NoReturn:
         checks.within("losses", losses, self._low, self._high)
         raise InputError(f"this would pass the horizon of {self._horizon} rounds: {self.rounds} are played")
 
 
-class SeesAll(Learner[Choice]):
+class FullInformation(Learner[Choice]):
     """A learner that sees every loss, and so knows what it expected to lose."""
 
     @property
@@ -138,7 +138,7 @@ class SeesAll(Learner[Choice]):
         return float(self._state["expected_loss"][0])
 
 
-class KnowsRegret(SeesAll[Choice]):
+class KnowsRegret(FullInformation[Choice]):
     """A learner that competes with the best fixed choice."""
 
     @property
@@ -153,9 +153,14 @@ class KnowsRegret(SeesAll[Choice]):
 
 
 @inline
-def admits(state: Any, losses: Floats) -> bool:
+def parts(game: Game) -> tuple[Any, Records, Records, Integers]:
+    return game[0][0], game[1], game[2], game[3]
+
+
+@inline
+def accepts(state: Any, losses: Floats) -> bool:
     """Whether the losses are in range and within the horizon. In Python this costs more than a round."""
-    inside = bool(len(losses) <= state.horizon - state.rounds)
+    inside = bool(state.horizon == 0 or state.rounds + len(losses) <= state.horizon)
     for loss in losses.flat:
         inside &= (loss >= state.low) & (loss <= state.high)
     return inside
@@ -167,10 +172,9 @@ def round_seed(state: Any) -> np.uint64:
 
 
 @inline
-def settle(
-    state: Any, edges: Records, path: Integers, losses: Floats, played: Integers, outcome: Floats
-) -> None:
+def score_round(game: Game, losses: Floats, played: Integers, outcome: Floats) -> None:
     """Count a round. `played` gets the path, and `outcome` its loss and the expected loss."""
+    state, _, edges, path = parts(game)
     loss = expected = 0.0
     for step, position in enumerate(path):
         played[step] = position
