@@ -17,7 +17,7 @@ from zerodelay.jit import inline, kernel
 from zerodelay.online import checks
 from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
 from zerodelay.online.checks import Floats, Integers
-from zerodelay.online.game import Game, LossLearner, accepts, parts, round_seed, score_round
+from zerodelay.online.game import Game, LossLearner, accepts, round_seed, score_round
 from zerodelay.online.pushing import Records, draw_path, forward_pass, push_weights, rebase
 
 Exploration = tuple[float, Integers, Floats]
@@ -158,7 +158,7 @@ def _shortest_path(nodes: Records, edges: Records, path: Integers) -> None:
 
 @inline
 def _prepare(game: Game, exploration: Exploration) -> None:
-    state, nodes, edges, path = parts(game)
+    (state,), nodes, edges, path = game
     explore, cover, covering = exploration
     push_weights(nodes, edges, state.rate)
     forward_pass(nodes, edges)
@@ -185,7 +185,7 @@ def _estimate_gains(edges: Records, path: Integers, losses: Floats, gains: Gains
 
 @kernel
 def _play(game: Game, tuning: Tuning, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
-    state, _, edges, path = parts(game)
+    (state,), _, edges, path = game
     exploration, gains = tuning
     if not accepts(state, losses):
         return False

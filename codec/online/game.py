@@ -153,11 +153,6 @@ class KnowsRegret(FullInformation[Choice]):
 
 
 @inline
-def parts(game: Game) -> tuple[Any, Records, Records, Integers]:
-    return game[0][0], game[1], game[2], game[3]
-
-
-@inline
 def accepts(state: Any, losses: Floats) -> bool:
     """Whether the losses are in range and within the horizon. In Python this costs more than a round."""
     inside = bool(state.horizon == 0 or state.rounds + len(losses) <= state.horizon)
@@ -174,7 +169,7 @@ def round_seed(state: Any) -> np.uint64:
 @inline
 def score_round(game: Game, losses: Floats, played: Integers, outcome: Floats) -> None:
     """Count a round. `played` gets the path, and `outcome` its loss and the expected loss."""
-    state, _, edges, path = parts(game)
+    (state,), _, edges, path = game
     loss = expected = 0.0
     for step, position in enumerate(path):
         played[step] = position

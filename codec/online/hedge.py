@@ -15,9 +15,9 @@ from zerodelay.jit import inline, kernel
 from zerodelay.online import checks
 from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
 from zerodelay.online.checks import HUGE, TINY, Floats, Integers
-from zerodelay.online.game import Game, KnowsRegret, LossLearner, accepts, parts, round_seed, score_round
+from zerodelay.online.game import Game, KnowsRegret, LossLearner, accepts, round_seed, score_round
 from zerodelay.online.pushing import add_losses, draw_path, forward_pass, push_weights, rebase
-from zerodelay.online.rates import adaptive_rate, anytime_rate, hedge_bound, horizon_rate, mix_loss, next_gap
+from zerodelay.online.rates import adaptive_rate, anytime_rate, hedge_bound, horizon_rate
 
 CONSTANT, ANYTIME, ADAPTIVE = range(3)
 
@@ -127,7 +127,7 @@ class PathForecaster(_ExponentialWeights[Route]):
 
 @inline
 def _prepare(game: Game, tuning: Tuning) -> None:
-    state, nodes, edges, path = parts(game)
+    (state,), nodes, edges, path = game
     schedule, log_count, span, share = tuning
     if schedule == ANYTIME:
         state.rate = anytime_rate(log_count, state.rounds + 1, span)
@@ -145,7 +145,7 @@ def _prepare(game: Game, tuning: Tuning) -> None:
 @kernel
 def play_hedge(game: Game, tuning: Tuning, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
     """See `LossLearner._play`. With a share, which only experts may have, this is fixed share."""
-    state, nodes, edges, _ = parts(game)
+    (state,), nodes, edges, _ = game
     if not accepts(state, losses):
         return False
     if state.rounds == 0:
@@ -156,9 +156,9 @@ def play_hedge(game: Game, tuning: Tuning, losses: Floats, paths: Integers, outc
         least = rebase(nodes, edges)
         state.best_loss += least
         if tuning[0] == ADAPTIVE:
-            mix = least
+            mix = least  # the mix loss, which is the round's least loss while the experts are tied
             if state.rate > 0:
-                mix += mix_loss(state.log_weight, push_weights(nodes, edges, state.rate), state.rate)
-            state.gap = next_gap(state.gap, outcomes[now, 1], mix)
+                mix += (state.log_weight - push_weights(nodes, edges, state.rate)) / state.rate
+            state.gap += max(0.0, outcomes[now, 1] - mix)
         _prepare(game, tuning)
     return True

@@ -14,7 +14,7 @@ from zerodelay.jit import inline, kernel
 from zerodelay.online import checks
 from zerodelay.online.actions import Experts
 from zerodelay.online.checks import Floats, Integers
-from zerodelay.online.game import Game, KnowsRegret, Run, parts, round_seed
+from zerodelay.online.game import Game, KnowsRegret, Run, round_seed
 from zerodelay.online.pushing import Records, draw_path, rebase
 
 MIN_EPS = 1e-9
@@ -130,7 +130,7 @@ def _predict(experts: Records, path: Integers, rule: Rule, advice: Bits) -> int:
 
 @inline
 def _prepare(game: Game, keep: float) -> None:
-    state, nodes, experts, path = parts(game)
+    (state,), nodes, experts, path = game
     restart = rebase(nodes, experts) > 0 and keep == 0
     mass = 0.0
     for expert in experts:
@@ -145,7 +145,7 @@ def _prepare(game: Game, keep: float) -> None:
 
 @kernel
 def _play(game: Game, rule: Rule, advice: Bits, outcomes: Bits, tally: Tally) -> None:
-    state, _, experts, path = parts(game)
+    (state,), _, experts, path = game
     (keep, randomized), (mistakes, predictions, expected) = rule, tally
     if state.rounds == 0:
         _prepare(game, keep)

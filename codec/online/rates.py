@@ -29,15 +29,3 @@ def anytime_rate(log_experts: float, now: int, loss_range: float) -> float:
 def adaptive_rate(log_experts: float, gap: float) -> float:
     """AdaHedge's rate: regret <= 2 gap. While the gap is 0 the experts are tied, and so is the rate."""
     return log_experts / max(gap, 1e-150) if gap > 0 else 0.0  # The floor keeps rate * loss finite.
-
-
-@inline
-def mix_loss(log_weight_before: float, log_weight_after: float, rate: float) -> float:
-    """A round's mix loss, from ln of the total weight before and after it, both at this rate > 0."""
-    return (log_weight_before - log_weight_after) / rate
-
-
-@inline
-def next_gap(gap: float, expected: float, mix: float) -> float:
-    """AdaHedge's mixability gap after a round. While the gap is 0, `mix` is the round's least loss."""
-    return gap + max(0.0, expected - mix)

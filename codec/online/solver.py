@@ -51,7 +51,7 @@ class Packing:
         """Reach `value >= (1 - eps) * bound`."""
         weights = np.full(self.rows, 1 / self.rows)
         self.generate_columns(weights, math.inf)
-        self._certify(weights, _least_price(self.columns, weights))  # With no column, the bound is 0.
+        self._certify(weights, _cheapest(self.columns, weights)[0])  # With no column, the bound is 0.
         if method == "plain":
             self._search(eps)
         elif self.listed:
@@ -105,7 +105,7 @@ class Packing:
             if rounds:
                 unlisted = self.generate_columns(weights, 1 / guess)
                 if self.listed == listed:
-                    self._certify(weights, min(_least_price(self.columns, weights), unlisted))
+                    self._certify(weights, min(_cheapest(self.columns, weights)[0], unlisted))
                     return False
         self._keep_if_better(amounts)
         return True
@@ -140,7 +140,7 @@ def _price(columns: Columns, column: int, weights: Floats) -> float:
     return price
 
 
-@inline
+@kernel
 def _cheapest(columns: Columns, weights: Floats) -> tuple[float, int]:
     least, cheapest = math.inf, 0
     for column in range(len(columns[0]) - 1):
@@ -148,11 +148,6 @@ def _cheapest(columns: Columns, weights: Floats) -> tuple[float, int]:
         if price < least:
             least, cheapest = price, column
     return least, cheapest
-
-
-@kernel
-def _least_price(columns: Columns, weights: Floats) -> float:
-    return _cheapest(columns, weights)[0]
 
 
 @kernel

@@ -14,7 +14,7 @@ from zerodelay.generator import random_uniform
 from zerodelay.jit import inline, kernel
 from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
 from zerodelay.online.checks import HUGE, TINY, Floats, Integers
-from zerodelay.online.game import FullInformation, Game, LossLearner, accepts, parts, round_seed, score_round
+from zerodelay.online.game import FullInformation, Game, LossLearner, accepts, round_seed, score_round
 from zerodelay.online.hedge import CONSTANT, play_hedge
 from zerodelay.online.pushing import EDGE, Records, add_losses, draw_path, forward_pass, push_weights
 from zerodelay.online.rates import hedge_bound, horizon_rate
@@ -118,7 +118,7 @@ class PathTracker(_Tracker[Route]):
 
 @inline
 def _open_and_mix(game: Game, copies: Copies, opened: int) -> None:
-    state, nodes, edges, path = parts(game)
+    (state,), nodes, edges, path = game
     graphs, log_weights, starts, log_masses = copies
     for position, edge in enumerate(edges):
         graphs[opened, position] = edge  # Its total is always 0.
@@ -136,7 +136,7 @@ def _open_and_mix(game: Game, copies: Copies, opened: int) -> None:
 
 @kernel
 def _play(game: Game, tuning: Tuning, losses: Floats, paths: Integers, outcomes: Floats) -> bool:
-    state, nodes, _, _ = parts(game)
+    (state,), nodes, _, _ = game
     copies, share, lifespan = tuning
     graphs, log_weights, starts, log_masses = copies
     if not accepts(state, losses):
