@@ -61,25 +61,23 @@ _MODEL = Struct(
 )
 
 _MESSAGE = Struct("length" / Int16ul, "bits" / Bytes((this.length + 7) // 8))
-_LINK = Struct(
-    "scouting" / Flag,
+_CHANNEL = Struct(
+    "fallback" / Flag,
     "receiving" / Flag,
     "last" / Int8ul,
     "run" / Int16ul,
-    "patience" / Int16ul,
-    "period" / OneOf(Int16ul, [2**power for power in range(4, 15)]),
-    Check(lambda link: link.last < link._params.levels and 1 <= link.patience <= MAX_PERIOD),
-    "centre" / If(this.scouting, Float64l),
-    "scale" / If(this.scouting, Float64l),
-    Check(
-        lambda link: not link.scouting or (abs(link.centre) <= MAX_VALUE and 0 < link.scale <= 2 * MAX_VALUE)
-    ),
-    "current" / If(lambda link: not link.scouting, _MESSAGE),
+    "escape_run" / Int16ul,
+    "flag_period" / OneOf(Int16ul, [2**power for power in range(4, 15)]),
+    Check(lambda it: it.last < it._params.levels and 1 <= it.escape_run <= MAX_PERIOD),
+    "centre" / If(this.fallback, Float64l),
+    "scale" / If(this.fallback, Float64l),
+    Check(lambda it: not it.fallback or (abs(it.centre) <= MAX_VALUE and 0 < it.scale <= 2 * MAX_VALUE)),
+    "current" / If(lambda it: not it.fallback, _MESSAGE),
     "incoming" / If(this.receiving, _MESSAGE),
 )
 
 DEFAULT_STATE = Struct(
-    "clock" / BytesInteger(6, swapped=True), "links" / Array(this._params.channels, _LINK), Terminated
+    "clock" / BytesInteger(6, swapped=True), "channels" / Array(this._params.channels, _CHANNEL), Terminated
 )
 TEXTBOOK_STATE = Struct("offset" / Int32ul, "digits" / GreedyBytes)
 

@@ -79,11 +79,11 @@ def analyze(
         best_switches = whole_number("best_switches", best_switches, 0, MAX_SWITCHES)
 
     coder, raw = mode_of(config).encoder(config, own, False, 0), np.empty(frames.shape)
-    allowances, start = {}, 0
+    regret_bounds, start = {}, 0
     for stop in _stops(len(frames)) if history else [len(frames)]:
         coder.encode(frames[start:stop], np.empty(raw[start:stop].shape, np.uint8), raw[start:stop])
         if isinstance(coder, universal.Encoder):
-            allowances[stop] = coder.allowance()
+            regret_bounds[stop] = coder.regret_bound()
         start = stop
 
     decoded, meter = finish(raw.copy(), config, config.dtype), Meter()
@@ -92,8 +92,8 @@ def analyze(
     report: dict[str, Any] = {
         name: getattr(config, name) for name in ("mode", "levels", "samplerate", "channels")
     }
-    if allowances:
-        report |= _Hindsight(config, own, frames, raw, decoded).report(allowances, best_switches)
+    if regret_bounds:
+        report |= _Hindsight(config, own, frames, raw, decoded).report(regret_bounds, best_switches)
     return Analysis(
         **report,
         frames=len(frames),
@@ -137,13 +137,13 @@ class _Hindsight:
         channels = map(np.ascontiguousarray, self._frames[:stop].T)
         return float(np.mean([best_switching(each, self._levels, switches) for each in channels]))
 
-    def report(self, allowances: dict[int, float], switches: int | None) -> dict[str, Any]:
-        """The fields of `Analysis`, given the coder's allowance after some numbers of frames."""
+    def report(self, regret_bounds: dict[int, float], switches: int | None) -> dict[str, Any]:
+        """The fields of `Analysis`, given the coder's regret_bound after some numbers of frames."""
         history = []
-        for stop, allowance in allowances.items():
+        for stop, regret_bound in regret_bounds.items():
             fixed, distortion = self._fixed(stop), _mean_square(self._errors[:stop])
             unproven = max(0.0, distortion - _mean_square(self._proven_errors[:stop]))
-            margin = float(allowance) / self._frames[:stop].size + unproven
+            margin = float(regret_bound) / self._frames[:stop].size + unproven
             history.append(Checkpoint(stop, distortion - fixed, margin))
         switches = min(self._planned or 10, MAX_SWITCHES) if switches is None else switches
         switching = min(fixed, self._switching(stop, switches))

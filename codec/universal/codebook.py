@@ -1,4 +1,7 @@
-"""A quantizer laid out for finding the nearest code point with two vector comparisons."""
+"""Nearest-neighbour scalar quantization.
+
+Two vector comparisons stand in for the usual binary search, whose branches noise would make unpredictable.
+"""
 
 from collections.abc import Callable
 from typing import Any, cast

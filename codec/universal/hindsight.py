@@ -1,4 +1,8 @@
-"""The quantizers that the universal modes are measured against: the best ones in hindsight."""
+"""The optimal scalar quantizers in hindsight, which the universal modes are measured against.
+
+The fixed one is a shortest path through the graph of quantizers, finished by Lloyd's algorithm.
+The switching one alternates between that and a Viterbi search for the switches.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,7 +18,7 @@ from zerodelay.core.quantizer_graph import Graph, Histogram, closing_losses, edg
 from zerodelay.errors import InputError
 from zerodelay.jit import inline, kernel
 from zerodelay.universal.codebook import codebook, squared_error
-from zerodelay.universal.summary import companded
+from zerodelay.universal.default.histogram import companded
 from zerodelay.universal.weights import Path, graph_on, half_cells, histogram_on
 from zerodelay.vector import LANES, at_most, store
 

@@ -1,4 +1,8 @@
-"""Exponential weights over a graph's quantizers: their total, and a draw."""
+"""Hedge over all quantizers on a grid, by weight pushing (György, Linder and Lugosi, 2004).
+
+This is the Python face of `core.quantizer_graph`. The grid may be uneven, and each level may be held to
+a band of it, which makes a pass linear in the number of levels.
+"""
 
 import math
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from zerodelay.universal.design import Design, design, index_length
+from zerodelay.universal.textbook.design import Design, design, index_length
 
 each_mode = pytest.mark.parametrize("mode", ["universal", "tracking"])
 
@@ -50,25 +50,25 @@ def hostile(count):
 def test_the_bound_holds_on_hostile_sequences(code, least_loss, mode, options, levels):
     for name, samples in hostile(20_000).items():
         run = code(samples, mode, levels, value_range=(0, 1), **options)
-        assert run.loss <= least_loss(samples, levels) + run.encoder.allowance(), name
+        assert run.loss <= least_loss(samples, levels) + run.encoder.regret_bound(), name
 
 
 def test_the_sequence_that_defeats_the_leader_defeats_no_code(code, least_loss):
     samples, leader_loss = against_the_leader(10_000, 400)
     least = least_loss(samples, 2)
     textbook = code(samples, "universal", 2, value_range=(0, 1), horizon=len(samples), block=400, grid=12)
-    assert textbook.loss - least <= textbook.encoder.allowance()
+    assert textbook.loss - least <= textbook.encoder.regret_bound()
     assert textbook.loss - least < (leader_loss - least) / 2
     for mode in ("universal", "tracking"):
         run = code(samples, mode, 2, value_range=(0, 1))
-        assert run.loss - least <= run.encoder.allowance() < (leader_loss - least) / 2
+        assert run.loss - least <= run.encoder.regret_bound() < (leader_loss - least) / 2
 
 
 def test_the_tracking_code_keeps_its_bound_against_a_quantizer_that_switches(code):
     samples = np.concatenate([np.tile(pair, 200_000) for pair in ([0.0, 0.1], [0.9, 1.0], [0.4, 0.5])])
     options = {"value_range": (0, 1), "horizon": len(samples), "block": 4800, "grid": 10}
     run = code(samples, "tracking", 2, switches=2, **options)
-    assert run.loss <= run.encoder.allowance()  # the best switching quantizer loses nothing
+    assert run.loss <= run.encoder.regret_bound()  # the best switching quantizer loses nothing
     assert run.loss < code(samples, "universal", 2, **options).loss
 
 
@@ -79,8 +79,8 @@ def test_the_bounds_are_the_published_ones():
     fixed = math.sqrt(block * log_experts / (2 * n)) + common
     log_sequences = (switches + 1) * log_experts + switches * math.log(math.e * 29 / switches)
     tracking = math.sqrt(block * log_sequences / (2 * n)) + switches * block / (2 * n) + common
-    assert Design(4, n, grid, block, 0).allowance(n) / n == pytest.approx(fixed)
-    assert Design(4, n, grid, block, switches).allowance(n) / n == pytest.approx(tracking)
+    assert Design(4, n, grid, block, 0).regret_bound(n) / n == pytest.approx(fixed)
+    assert Design(4, n, grid, block, switches).regret_bound(n) / n == pytest.approx(tracking)
 
 
 def test_the_chosen_code_has_nearly_the_least_bound():
@@ -89,8 +89,8 @@ def test_the_chosen_code_has_nearly_the_least_bound():
         for grid in range(3, 40)
         for block in range(index_length(grid, 2) + 1, 200)
     )
-    assert design(2, 5000, None, None, 0).allowance(5000) < 1.01 * min(
-        other.allowance(5000) for other in others
+    assert design(2, 5000, None, None, 0).regret_bound(5000) < 1.01 * min(
+        other.regret_bound(5000) for other in others
     )
 
 

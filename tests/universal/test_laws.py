@@ -9,12 +9,12 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import chisquare
 
-from zerodelay.universal import textbook
-from zerodelay.universal.choice import AdaHedge, Dice
-from zerodelay.universal.design import Design
-from zerodelay.universal.learner import GridHedge, Setting
-from zerodelay.universal.summary import Batch, Summary
-from zerodelay.universal.tracker import LIFESPAN, RATES, Tracker
+from zerodelay.universal.default.grid_hedge import GridHedge, Limits, Selector
+from zerodelay.universal.default.histogram import AdaptiveHistogram, Batch
+from zerodelay.universal.default.tracker import LIFESPAN, RATES, Tracker
+from zerodelay.universal.random_stream import RandomStream
+from zerodelay.universal.textbook import block_code
+from zerodelay.universal.textbook.design import Design
 
 
 def listed_losses(samples, grid, levels):
@@ -66,22 +66,22 @@ def test_the_index_in_the_symbols_follows_the_textbook_law(code, mode, switches)
 
 def test_the_tracking_code_mixes_its_starts_exactly_as_fixed_share_does():
     design = Design(levels=3, horizon=200, grid=6, block=20, switches=2)
-    learner, points = textbook.BlockLearner(design), (np.arange(6) + 0.5) / 6
+    learner, points = block_code.BlockLearner(design), (np.arange(6) + 0.5) / 6
     blocks = np.random.default_rng(1).random((9, 20)) ** np.arange(1, 10)[:, None]
     losses = np.array([listed_losses(block, points, 3)[1] for block in blocks])
     for block in blocks:
         slots = (block * 12).astype(int)
         learner.observe(np.array([np.bincount(slots, weights, 12) for weights in (np.ones(20), block - 0.5)]))
     since = [softmax(-design.rate * losses[start:].sum(axis=0)) for start in range(10)]
-    mixture = learner.shares.masses[0] @ since
+    mixture = learner.start_weights.masses[0] @ since
     assert mixture == pytest.approx(fixed_share(losses, design.rate, 2 / 9), rel=1e-7)
 
 
 @pytest.mark.parametrize(("grid", "levels"), [(3, 2), (7, 3), (9, 8), (10, 4)])
 def test_ranks_number_the_quantizers_without_gaps(grid, levels):
     paths = sorted(combinations(range(grid), levels), key=lambda path: path[::-1])
-    assert [textbook.rank_of(np.array(path)) for path in paths] == list(range(len(paths)))
-    assert [tuple(textbook.path_of(rank, grid, levels)) for rank in range(len(paths))] == paths
+    assert [block_code.rank_of(np.array(path)) for path in paths] == list(range(len(paths)))
+    assert [tuple(block_code.path_of(rank, grid, levels)) for rank in range(len(paths))] == paths
 
 
 @pytest.mark.parametrize("whole", [False, True])
@@ -89,13 +89,13 @@ def test_the_default_learner_draws_by_exponential_weights_after_its_histogram_zo
     rng = np.random.default_rng(2)
     parts = [1000 + rng.normal(0, spread, 15) for spread in (0.5, 3, 9)]
     parts = [part.round() if whole else part for part in parts]
-    summary = Summary(Batch.of(parts[0]), 1.0 if whole else 2.0**-30, 4096)
-    hedge, dice = GridHedge(2), Dice(5)
-    for part, suffered in zip(parts[1:], (0.0, 3000.0), strict=True):
-        summary.add(Batch.of(part))
-        grid = summary.even_grid(2)
-        hedge.redraw(summary, grid, suffered, dice)
-    drawn = [tuple(hedge.redraw(summary, grid, 0.0, dice)) for _ in range(3000)]
+    histogram = AdaptiveHistogram(Batch.of(parts[0]), 1.0 if whole else 2.0**-30, 4096)
+    hedge, random = GridHedge(2), RandomStream(5)
+    for part, drawn_loss in zip(parts[1:], (0.0, 3000.0), strict=True):
+        histogram.add(Batch.of(part))
+        grid = histogram.even_grid(2)
+        hedge.redraw(histogram, grid, drawn_loss, random)
+    drawn = [tuple(hedge.redraw(histogram, grid, 0.0, random)) for _ in range(3000)]
     paths, losses = listed_losses(np.concatenate(parts), grid.points, 2)
     assert_follows(drawn, list(map(tuple, grid.points[paths])), softmax(-hedge.rate * losses))
 
@@ -103,7 +103,7 @@ def test_the_default_learner_draws_by_exponential_weights_after_its_histogram_zo
 def test_the_default_tracker_weighs_its_learners_as_the_listed_chains_of_them_do():
     rng, rounds = np.random.default_rng(3), 8
     batches = [Batch.of(rng.normal(mean, 0.1, 20)) for mean in rng.choice([-0.3, 0.3], rounds + 1)]
-    tracker, losses = Tracker(Setting(2, -0.5, 0.5, 2.0**-40), batches[0], Dice(0)), {}
+    tracker, losses = Tracker(Limits(2, -0.5, 0.5, 2.0**-40), batches[0], RandomStream(0)), {}
     born = {1: tracker.learners[1]}
     for now, batch in enumerate(batches[1:], 1):
         for start, learner in born.items():
@@ -124,23 +124,27 @@ def test_the_default_tracker_weighs_its_learners_as_the_listed_chains_of_them_do
         weights[born[start]] += weight
     for number, learner in tracker.learners.items():
         if number:
-            assert tracker.shares.masses[copy, number - 1] == pytest.approx(
+            assert tracker.starts.masses[copy, number - 1] == pytest.approx(
                 weights[learner] / weights.total()
             )
 
 
-def test_following_a_law_keeps_it_and_switches_as_rarely_as_can_be():
-    before, after, dice = np.array([0.4, 0.3, 0.2, 0.1, 0.0]), np.array([0.1, 0.3, 0.1, 0.2, 0.3]), Dice(1)
-    first = [dice.pick(before) for _ in range(5000)]
-    second = [dice.follow(drawn, before, after) for drawn in first]
+def test_coupling_keeps_the_distribution_and_switches_as_rarely_as_can_be():
+    before, after, random = (
+        np.array([0.4, 0.3, 0.2, 0.1, 0.0]),
+        np.array([0.1, 0.3, 0.1, 0.2, 0.3]),
+        RandomStream(1),
+    )
+    first = [random.choose(before) for _ in range(5000)]
+    second = [random.couple(drawn, before, after) for drawn in first]
     assert_follows(second, range(5), after)
     assert np.mean(np.not_equal(first, second)) == pytest.approx(0.4, abs=0.025)
 
 
 def test_the_choice_among_learners_is_not_fooled_by_a_leader_that_keeps_changing():
-    choice, losses = AdaHedge(2), np.array([[0.5, 0]] + [[0, 1], [1, 0]] * 50_000)
-    suffered = 0.0
+    selector, losses = Selector(2), np.array([[0.5, 0]] + [[0, 1], [1, 0]] * 50_000)
+    random, total = RandomStream(2), 0.0
     for each in losses:
-        suffered += (expected := choice.shares @ each)
-        choice.update(each, expected)
-    assert suffered - losses.sum(axis=0).min() <= choice.allowance < 0.05 * len(losses)
+        total += (drawn_loss := each[random.choose(selector.probabilities)])
+        selector.end_round(each, drawn_loss)
+    assert total - losses.sum(axis=0).min() <= selector.regret_bound < 0.05 * len(losses)

@@ -1,4 +1,9 @@
-"""A histogram that zooms out to hold every sample, and the two grids that are laid over it."""
+"""The sufficient statistics of a quantizer's loss, and the two grids of code points laid over them.
+
+The textbook code bins the whole range evenly, which is too coarse for a quiet signal. This histogram starts
+at the source's own step and doubles its bins as the samples spread. One grid is even, as the bound needs.
+The other follows Panter and Dite's point density.
+"""
 
 import math
 from typing import NamedTuple
@@ -13,9 +18,9 @@ from zerodelay.universal.weights import Path, graph_on, half_cells
 
 BAND = 64  # the grid points among which one level of a fitted grid may move
 
-# A fitted grid imagines a few samples beyond the extremes, which buys headroom while data is scarce.
-REACHES = np.array([1 / 4, 1 / 12, 1 / 36])  # as shares of the range seen
-GHOSTS = np.array([0.2, 0.8, 3.2])  # how many at each
+# A fitted grid has pseudo-counts beyond the extremes, which buys headroom while data is scarce.
+HEADROOM = np.array([1 / 4, 1 / 12, 1 / 36])  # as shares of the range seen
+PSEUDO_COUNTS = np.array([0.2, 0.8, 3.2])  # at each of those
 
 
 class Grid(NamedTuple):
@@ -23,8 +28,7 @@ class Grid(NamedTuple):
 
     graph: Graph
     edges: Samples  # see `half_cells`
-
-    guarded: bool  # its outermost points hold imagined samples
+    has_headroom: bool  # its outermost points hold pseudo-counts
 
     @property
     def points(self) -> Samples:
@@ -64,14 +68,14 @@ def _sum_below(bins: Samples, ends: NDArray[np.int64], seen: Histogram) -> None:
 
 
 @kernel
-def _imagine(graph: Graph, seen: Histogram) -> float:
+def _add_pseudo_counts(graph: Graph, seen: Histogram) -> float:
     squares = 0.0
-    for depth, ghosts in enumerate(GHOSTS):
+    for depth, count in enumerate(PSEUDO_COUNTS):
         for point in (depth, graph.points - 1 - depth):
-            squares += ghosts * graph.grid[point] * graph.grid[point]
+            squares += count * graph.grid[point] * graph.grid[point]
             for edge in range(2 * point + 1, 2 * graph.points + 1):
-                seen.counts[edge] += ghosts
-                seen.sums[edge] += ghosts * graph.grid[point]
+                seen.counts[edge] += count
+                seen.sums[edge] += count * graph.grid[point]
     return squares
 
 
@@ -82,7 +86,7 @@ def companded(values: Samples, counts: Samples, *fractions: Samples) -> list[Sam
     return [np.interp(each * shares[-1], shares, values) for each in fractions]
 
 
-class Summary:
+class AdaptiveHistogram:
     """Counts and sums in bins whose width is a power of two. Bins merge, so nothing is approximated.
 
     Sums and grids are taken from the first sample, or an offset would cancel their digits.
@@ -118,7 +122,7 @@ class Summary:
         """The samples so far in a grid's half-cells, and their sum of squares."""
         seen = Histogram(*np.zeros((2, 2 * len(grid.graph.grid) + 1)))
         _sum_below(self._bins, np.ceil(grid.edges / self.width).astype(np.int64) - self._start, seen)
-        return seen, self.squares + (_imagine(grid.graph, seen) if grid.guarded else 0.0)
+        return seen, self.squares + (_add_pseudo_counts(grid.graph, seen) if grid.has_headroom else 0.0)
 
     def even_grid(self, levels: int) -> Grid:
         """Evenly spaced points that cover the samples, at multiples of their spacing."""
@@ -127,7 +131,7 @@ class Summary:
         # Midpoints must be bin edges, unless the bins are the source's own steps.
         stride = 1 if bins <= 1 and self.width == self._finest else 2 * max(1, math.ceil(bins / 2))
         first = round((self.low + self.high) / 2 / self.width / stride - (points - 1) / 2)
-        return self._grid((first + np.arange(points)) * stride, levels, guarded=False)
+        return self._grid((first + np.arange(points)) * stride, levels, has_headroom=False)
 
     def fitted_grid(self, levels: int) -> Grid:
         """Points that are dense where the best code points are, and a band of them for each level."""
@@ -135,21 +139,21 @@ class Summary:
         span = int(used[-1] - used[0])
         if span < levels:
             return self.even_grid(levels)
-        points = min(max(6 * levels, levels + BAND - 1 - 2 * len(REACHES)), span + 1)
+        points = min(max(6 * levels, levels + BAND - 1 - 2 * len(HEADROOM)), span + 1)
         ranks, order = np.arange(points), np.arange(levels)
-        ideal, homes = companded(
+        ideal, centres = companded(
             used.astype(float), self._bins[used, 0], ranks / (points - 1), (order + 0.5) / levels
         )
-        spots = np.maximum.accumulate(np.rint(ideal).astype(np.int64) - ranks)  # at most one to a bin
-        spots = np.minimum(spots, used[-1] - points + 1) + ranks
-        reaches = np.ceil(REACHES * span).astype(np.int64) + np.arange(len(REACHES))[::-1]
-        spots = np.concatenate((used[0] - reaches, spots, used[-1] + reaches[::-1]))
+        slots = np.maximum.accumulate(np.rint(ideal).astype(np.int64) - ranks)  # at most one to a bin
+        slots = np.minimum(slots, used[-1] - points + 1) + ranks
+        margins = np.ceil(HEADROOM * span).astype(np.int64) + np.arange(len(HEADROOM))[::-1]
+        slots = np.concatenate((used[0] - margins, slots, used[-1] + margins[::-1]))
         first = None
-        if (room := len(spots) - levels - BAND + 1) > 0:
-            lowest = np.maximum.accumulate(spots.searchsorted(homes) - BAND // 2 - order)
+        if (room := len(slots) - levels - BAND + 1) > 0:
+            lowest = np.maximum.accumulate(slots.searchsorted(centres) - BAND // 2 - order)
             first = np.minimum(np.maximum(lowest, 0), room) + order
-        return self._grid(spots + self._start, levels, first, guarded=True)
+        return self._grid(slots + self._start, levels, first, has_headroom=True)
 
-    def _grid(self, spots: Path, levels: int, first: Path | None = None, *, guarded: bool) -> Grid:
-        points = spots.astype(float) * self.width
-        return Grid(graph_on(points - self.origin, levels, first, BAND), half_cells(points), guarded)
+    def _grid(self, slots: Path, levels: int, first: Path | None = None, *, has_headroom: bool) -> Grid:
+        points = slots.astype(float) * self.width
+        return Grid(graph_on(points - self.origin, levels, first, BAND), half_cells(points), has_headroom)

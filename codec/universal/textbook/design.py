@@ -1,4 +1,7 @@
-"""The textbook codes' parameters: their rate, their bound, and the choice that makes it least."""
+"""The textbook codes' learning rate and redundancy bound, and the grid and block that make it least.
+
+The papers give those two only as orders of the horizon, so they are found by a numerical search.
+"""
 
 import math
 from functools import cache
@@ -49,10 +52,8 @@ class Design(NamedTuple):
         return UNPRUNED if self._blocks(self.horizon) <= UNPRUNED else 3
 
     def _log_comparators(self, blocks: int) -> float:
-        log_experts = log_quantizers(self.grid, self.levels)
-        return (
-            log_sequences(log_experts, self.switches, blocks, self.lifespan) if self.switches else log_experts
-        )
+        lifespan = self.lifespan if self.switches else None
+        return log_sequences(log_quantizers(self.grid, self.levels), self.switches, blocks, lifespan)
 
     @property
     def rate(self) -> float:
@@ -60,18 +61,18 @@ class Design(NamedTuple):
         log_comparators = self._log_comparators(self._blocks(self.horizon))
         return horizon_rate(log_comparators, self.horizon / self.block, float(self.block))
 
-    def allowance(self, samples: int) -> float:
+    def regret_bound(self, samples: int) -> float:
         """A bound on the redundancy times the length. At the horizon it is the published one."""
         blocks, planned = self._blocks(samples), self._blocks(self.horizon)
-        overtime = max(0, blocks - planned) * -math.log1p(-self.share)
-        learning = (self._log_comparators(max(blocks, planned)) + overtime) / self.rate
+        past_horizon = max(0, blocks - planned) * -math.log1p(-self.share)
+        learning = (self._log_comparators(max(blocks, planned)) + past_horizon) / self.rate
         learning += self.rate * samples * self.block / 8
         indices = index_length(self.grid, self.levels) * blocks / 4
         return learning + indices + self.switches * self.block / 2 + samples / (4 * self.grid**2)
 
 
-def _ladder(low: int, high: int, rungs: int) -> list[int]:
-    return sorted(set(np.geomspace(low, high, rungs).round().astype(int).tolist())) if low <= high else []
+def _geometric(low: int, high: int, count: int) -> list[int]:
+    return sorted(set(np.geomspace(low, high, count).round().astype(int).tolist())) if low <= high else []
 
 
 @cache
@@ -80,14 +81,14 @@ def design(levels: int, horizon: int, grid: int | None, block: int | None, switc
     # Pruned fixed share needs alpha <= 1/2, and so more than two blocks for each switch.
     longest = min((horizon - 1) // (2 * switches), MAX_BLOCK) if switches else MAX_BLOCK
     candidates = []
-    for points in [grid] if grid else _ladder(levels + 1, MAX_GRID, 40):
+    for points in [grid] if grid else _geometric(levels + 1, MAX_GRID, 40):
         shortest = index_length(points, levels) + 1
-        lengths = [block] if block else _ladder(shortest, min(longest, max(shortest, horizon)), 80)
+        lengths = [block] if block else _geometric(shortest, min(longest, max(shortest, horizon)), 80)
         candidates += [
             Design(levels, horizon, points, n, switches) for n in lengths if shortest <= n <= longest
         ]
     if candidates:
-        return min(candidates, key=lambda candidate: candidate.allowance(horizon))
+        return min(candidates, key=lambda candidate: candidate.regret_bound(horizon))
     if block and block <= (length := index_length(grid or levels + 1, levels)):
         raise InputError(f"block must be longer than a quantizer's index, which takes {length} symbols")
     raise InputError(
