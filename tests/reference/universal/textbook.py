@@ -16,14 +16,14 @@ class TextbookCode:
 
     def decode(self, symbol):
         if self.offset < self.digits:
-            self.hear(symbol)
+            self.read_digit(symbol)
             value = self.low + (self.high - self.low) / 2
         else:
             value = self.low + (self.high - self.low) * ((self.chosen[symbol] + 0.5) / self.K)
         self.offset = (self.offset + 1) % self.block
         return value
 
-    def hear(self, digit):
+    def read_digit(self, digit):
         self.rank = digit if self.offset == 0 else self.rank * self.M + digit
         if self.offset == self.digits - 1:
             self.chosen = combination(self.rank, self.K, self.M)
