@@ -1,6 +1,7 @@
 """Hedge (Freund and Schapire, 1997) and AdaHedge, over experts or over the paths of a DAG.
 
 Weights are recomputed from the cumulative losses in every round, since the bounds for a falling rate need it.
+`log_experts` is ln N for N experts. A rate of 0 gives every expert the same weight.
 """
 
 import math
@@ -17,12 +18,28 @@ from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
 from zerodelay.online.checks import HUGE, TINY, Floats, Integers
 from zerodelay.online.game import Game, KnowsRegret, LossLearner, accepts, round_seed, score_round
 from zerodelay.online.pushing import add_losses, draw_path, forward_pass, push_weights, rebase
-from zerodelay.online.rates import adaptive_rate, anytime_rate, hedge_bound, horizon_rate
 
 CONSTANT, ANYTIME, ADAPTIVE = range(3)
+"""The rate's schedules. `ANYTIME` needs no horizon: regret <= B sqrt(n ln N) at every n."""
 
 Tuning = tuple[int, float, float, float]
 """The rate's schedule, what stands for ln N in it, the span of a path's loss, and fixed share's alpha."""
+
+
+def horizon_rate(log_experts: float, horizon: float, loss_range: float) -> float:
+    """Hedge's rate for n rounds of losses that span B: regret <= B sqrt(n ln N / 2)."""
+    return math.sqrt(8 * log_experts / horizon) / loss_range
+
+
+def hedge_bound(log_experts: float, rate: float, rounds: float, loss_range: float) -> float:
+    """The most regret that Hedge can have after this many rounds at a constant rate."""
+    return log_experts / rate + rate * loss_range * rounds * loss_range / 8 if log_experts else 0.0
+
+
+@kernel
+def adaptive_rate(log_experts: float, gap: float) -> float:
+    """AdaHedge's rate: regret <= 2 gap. While the gap is 0 the experts are tied, and so is the rate."""
+    return log_experts / max(gap, 1e-150) if gap > 0 else 0.0  # The floor keeps rate * loss finite.
 
 
 class _ExponentialWeights(LossLearner[Choice], KnowsRegret[Choice]):
@@ -32,7 +49,7 @@ class _ExponentialWeights(LossLearner[Choice], KnowsRegret[Choice]):
                 raise InputError("an adaptive learner sets its own rate")
             rate = number("rate", rate, TINY, HUGE)
         elif self._horizon:
-            rate = horizon_rate(self._log_count, float(self._horizon), self._span)
+            rate = horizon_rate(self._log_count, self._horizon, self._span)
         self._state["rate"] = rate or 0.0
         self._schedule = ADAPTIVE if adaptive else ANYTIME if rate is None else CONSTANT
         self._tuning = self._schedule, rate_scale * self._log_count, self._span, 0.0
@@ -130,7 +147,7 @@ def _prepare(game: Game, tuning: Tuning) -> None:
     (state,), nodes, edges, path = game
     schedule, log_count, span, share = tuning
     if schedule == ANYTIME:
-        state.rate = anytime_rate(log_count, state.rounds + 1, span)
+        state.rate = 2 * math.sqrt(log_count / (state.rounds + 1)) / span
     elif schedule == ADAPTIVE:
         state.rate = adaptive_rate(log_count, state.gap)
     state.log_weight = push_weights(nodes, edges, state.rate)

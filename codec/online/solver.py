@@ -18,7 +18,7 @@ from zerodelay.errors import InputError
 from zerodelay.jit import inline, kernel
 from zerodelay.online import checks
 from zerodelay.online.checks import Floats, Integers
-from zerodelay.online.rates import horizon_rate
+from zerodelay.online.hedge import horizon_rate
 
 Method = Literal["garg-konemann", "plain"]
 
@@ -97,7 +97,7 @@ class Packing:
                 f"the plain method would need {rounds:.1e} rounds, since this problem's width is {width:.3g}:"
                 " use a larger eps or the default method"
             )
-        rate = horizon_rate(math.log(self.rows), float(rounds), width)
+        rate = horizon_rate(math.log(self.rows), rounds, width)
         weights, amounts = np.full(self.rows, 1 / self.rows), np.zeros(0)
         while rounds:
             amounts, listed = self._pad(amounts), self.listed

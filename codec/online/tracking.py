@@ -15,9 +15,8 @@ from zerodelay.jit import inline, kernel
 from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
 from zerodelay.online.checks import HUGE, TINY, Floats, Integers
 from zerodelay.online.game import FullInformation, Game, LossLearner, accepts, round_seed, score_round
-from zerodelay.online.hedge import CONSTANT, play_hedge
+from zerodelay.online.hedge import CONSTANT, hedge_bound, horizon_rate, play_hedge
 from zerodelay.online.pushing import EDGE, Records, add_losses, draw_path, forward_pass, push_weights
-from zerodelay.online.rates import hedge_bound, horizon_rate
 from zerodelay.online.switching import draw_start, log_sequences, share_mass, slots_needed, switch_rate
 
 MAX_BYTES = 2**30
@@ -38,7 +37,7 @@ class _Tracker(LossLearner[Choice], FullInformation[Choice]):
         self._share = switch_rate(switches, horizon)
         log_count = log_sequences(self._log_count, switches, horizon, lifespan)
         if rate is None:
-            rate = horizon_rate(log_count, float(horizon), self._span)
+            rate = horizon_rate(log_count, horizon, self._span)
         else:
             rate = number("rate", rate, TINY, HUGE)
         self._state["rate"] = rate

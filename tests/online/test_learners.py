@@ -149,8 +149,8 @@ def test_a_long_losing_streak_is_forgiven(kind):
     assert learner.probabilities == pytest.approx([0, 1], abs=0.01)
 
 
-def test_the_shared_rules_load_without_the_library():
-    code = "import sys, zerodelay.online.rates, zerodelay.online.switching; print(*sys.modules)"
+def test_the_codec_loads_only_the_learners_that_it_uses():
+    code = "import sys, zerodelay.universal; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     own = {name.split(".")[2] for name in loaded if name.startswith("zerodelay.online.")}
-    assert own == {"checks", "rates", "switching"}
+    assert own == {"actions", "checks", "game", "hedge", "pushing", "switching"}

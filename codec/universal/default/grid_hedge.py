@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from zerodelay.core.mode import Samples
-from zerodelay.online.hedge import AdaHedge
-from zerodelay.online.rates import adaptive_rate
+from zerodelay.online.hedge import AdaHedge, adaptive_rate
 from zerodelay.universal.codebook import codebook, squared_error
 from zerodelay.universal.default.histogram import AdaptiveHistogram, Batch, Grid
 from zerodelay.universal.random_stream import RandomStream

@@ -11,7 +11,7 @@ import numpy as np
 
 from zerodelay.bitstream.universal_model import MAX_BLOCK, MAX_GRID
 from zerodelay.errors import InputError
-from zerodelay.online.rates import horizon_rate
+from zerodelay.online.hedge import hedge_bound, horizon_rate
 from zerodelay.online.switching import log_sequences, switch_rate
 from zerodelay.universal.weights import log_quantizers
 
@@ -59,14 +59,14 @@ class Design(NamedTuple):
     def rate(self) -> float:
         """Hedge's eta."""
         log_comparators = self._log_comparators(self._blocks(self.horizon))
-        return horizon_rate(log_comparators, self.horizon / self.block, float(self.block))
+        return horizon_rate(log_comparators, self.horizon / self.block, self.block)
 
     def regret_bound(self, samples: int) -> float:
         """A bound on the redundancy times the length. At the horizon it is the published one."""
         blocks, planned = self._blocks(samples), self._blocks(self.horizon)
         past_horizon = max(0, blocks - planned) * -math.log1p(-self.share)
-        learning = (self._log_comparators(max(blocks, planned)) + past_horizon) / self.rate
-        learning += self.rate * samples * self.block / 8
+        log_comparators = self._log_comparators(max(blocks, planned)) + past_horizon
+        learning = hedge_bound(log_comparators, self.rate, samples / self.block, self.block)
         indices = index_length(self.grid, self.levels) * blocks / 4
         return learning + indices + self.switches * self.block / 2 + samples / (4 * self.grid**2)
 
