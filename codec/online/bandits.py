@@ -44,11 +44,6 @@ class _Bandit(LossLearner[Choice]):
         self._seen = np.full((1, self._actions.size), self._low)
         self._begin()
 
-    @property
-    def regret_bound(self) -> float:
-        """With probability 1 - delta, `loss` at the horizon is within this of the best fixed choice's."""
-        return self._bound
-
     def _update_seen(self, where: int | list[int], losses: Floats) -> None:
         self._seen[0, where] = losses
         if not self._play(self._seen, *self._scratch):

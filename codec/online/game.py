@@ -54,6 +54,8 @@ class Run(NamedTuple):
 class Learner(ABC, Generic[Choice]):
     """Probabilities over some actions, and a draw from them."""
 
+    _bound: float  # where the horizon decides it
+
     def __init__(
         self, actions: Actions[Choice], horizon: int | None, loss_range: tuple[float, float], seed: int
     ) -> None:
@@ -91,9 +93,12 @@ class Learner(ABC, Generic[Choice]):
         return float(self._state["loss"][0])
 
     @property
-    @abstractmethod
     def regret_bound(self) -> float:
-        """The most regret that any losses can cause: by the horizon if there is one, or else by now."""
+        """The most regret that any losses can cause: by the horizon if there is one, or else by now.
+
+        A tracker's is against sequences that switch. A bandit's is on `loss`, with probability 1 - delta.
+        """
+        return self._bound
 
 
 class LossLearner(Learner[Choice]):

@@ -26,8 +26,10 @@ Tuning = tuple[int, float, float, float]
 """The rate's schedule, what stands for ln N in it, the span of a path's loss, and fixed share's alpha."""
 
 
-def horizon_rate(log_experts: float, horizon: float, loss_range: float) -> float:
-    """Hedge's rate for n rounds of losses that span B: regret <= B sqrt(n ln N / 2)."""
+def constant_rate(log_experts: float, horizon: float, loss_range: float, given: float | None = None) -> float:
+    """The caller's rate, or else the best for n rounds of losses that span B: regret <= B sqrt(n ln N/2)."""
+    if given is not None:
+        return number("rate", given, TINY, HUGE)
     return math.sqrt(8 * log_experts / horizon) / loss_range
 
 
@@ -44,14 +46,11 @@ def adaptive_rate(log_experts: float, gap: float) -> float:
 
 class _ExponentialWeights(LossLearner[Choice], KnowsRegret[Choice]):
     def _tune(self, rate: float | None, adaptive: bool = False, rate_scale: float = 1.0) -> None:
-        if rate is not None:
-            if adaptive:
-                raise InputError("an adaptive learner sets its own rate")
-            rate = number("rate", rate, TINY, HUGE)
-        elif self._horizon:
-            rate = horizon_rate(self._log_count, self._horizon, self._span)
-        self._state["rate"] = rate or 0.0
-        self._schedule = ADAPTIVE if adaptive else ANYTIME if rate is None else CONSTANT
+        if adaptive and rate is not None:
+            raise InputError("an adaptive learner sets its own rate")
+        self._schedule = ADAPTIVE if adaptive else CONSTANT if rate is not None or self._horizon else ANYTIME
+        if self._schedule == CONSTANT:
+            self._state["rate"] = constant_rate(self._log_count, self._horizon, self._span, rate)
         self._tuning = self._schedule, rate_scale * self._log_count, self._span, 0.0
         self._begin()
 

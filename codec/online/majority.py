@@ -15,7 +15,7 @@ from zerodelay.online import checks
 from zerodelay.online.actions import Experts
 from zerodelay.online.checks import Floats, Integers
 from zerodelay.online.game import Game, KnowsRegret, Run, round_seed
-from zerodelay.online.pushing import Records, draw_path, rebase
+from zerodelay.online.pushing import Records, draw_path, forward_pass, push_weights, rebase
 
 MIN_EPS = 1e-9
 
@@ -131,15 +131,11 @@ def _predict(experts: Records, path: Integers, rule: Rule, advice: Bits) -> int:
 @inline
 def _prepare(game: Game, keep: float) -> None:
     (state,), nodes, experts, path = game
-    restart = rebase(nodes, experts) > 0 and keep == 0
-    mass = 0.0
-    for expert in experts:
-        if restart:
+    if rebase(nodes, experts) > 0 and keep == 0:  # Halving has no expert left
+        for expert in experts:
             expert.total = 0.0
-        expert.transition = keep**expert.total
-        mass += expert.transition
-    for expert in experts:
-        expert.probability = expert.transition = expert.transition / mass
+    push_weights(nodes, experts, -math.log(keep) if keep else checks.HUGE)
+    forward_pass(nodes, experts)
     draw_path(nodes, experts, round_seed(state), path)
 
 

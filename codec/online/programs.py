@@ -36,7 +36,6 @@ def solve_packing_lp(
 
     A is dense, or sparse with a `tocoo` method. The answer has `value >= (1 - eps) * bound`.
     """
-    eps = check_arguments(eps, method)
     gains, (rows, columns, values), limits = _program(c, A, b)
     if (free := _untouched(gains, columns)).size:
         raise InputError(f"the program is unbounded: x[{free[0]}] gains, and no constraint limits it")
@@ -51,7 +50,6 @@ def solve_covering_lp(
 
     A is dense, or sparse with a `tocoo` method. The answer has `value <= bound / (1 - eps)`.
     """
-    eps = check_arguments(eps, method)
     costs, (rows, columns, values), needs = _program(c, A, b)
     if (unmet := _untouched(needs, rows)).size:
         raise InputError(f"the program is infeasible: row {unmet[0]} of A is zero, but b[{unmet[0]}] is not")
@@ -88,6 +86,7 @@ def _solve(
     gains: Floats, entries: Entries, limits: Floats, eps: float, method: Method
 ) -> tuple[Floats, Floats]:
     """A bounded packing program's x and dual."""
+    eps = check_arguments(eps, method)
     rows, columns, values = entries
     x, dual = np.zeros(len(gains)), np.zeros(len(limits))
 

@@ -10,15 +10,16 @@ The columns need not be listed: a flow's are its paths, found only once they are
 """
 
 import math
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
+from zerodelay.checks import one_of
 from zerodelay.errors import InputError
 from zerodelay.jit import inline, kernel
 from zerodelay.online import checks
 from zerodelay.online.checks import Floats, Integers
-from zerodelay.online.hedge import horizon_rate
+from zerodelay.online.hedge import constant_rate
 
 Method = Literal["garg-konemann", "plain"]
 
@@ -97,7 +98,7 @@ class Packing:
                 f"the plain method would need {rounds:.1e} rounds, since this problem's width is {width:.3g}:"
                 " use a larger eps or the default method"
             )
-        rate = horizon_rate(math.log(self.rows), rounds, width)
+        rate = constant_rate(math.log(self.rows), rounds, width)
         weights, amounts = np.full(self.rows, 1 / self.rows), np.zeros(0)
         while rounds:
             amounts, listed = self._pad(amounts), self.listed
@@ -126,8 +127,7 @@ class Packing:
 
 
 def check_arguments(eps: float, method: Method) -> float:
-    if method not in ("garg-konemann", "plain"):
-        raise InputError(f"method must be 'garg-konemann' or 'plain', not {method!r}")
+    one_of("method", method, get_args(Method))
     return checks.fraction("eps", eps, MIN_EPS)
 
 

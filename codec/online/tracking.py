@@ -8,14 +8,14 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from zerodelay.checks import number, whole_number
+from zerodelay.checks import whole_number
 from zerodelay.errors import InputError
 from zerodelay.generator import random_uniform
 from zerodelay.jit import inline, kernel
 from zerodelay.online.actions import Choice, Edges, Experts, Route, Routes
-from zerodelay.online.checks import HUGE, TINY, Floats, Integers
+from zerodelay.online.checks import Floats, Integers
 from zerodelay.online.game import FullInformation, Game, LossLearner, accepts, round_seed, score_round
-from zerodelay.online.hedge import CONSTANT, hedge_bound, horizon_rate, play_hedge
+from zerodelay.online.hedge import CONSTANT, constant_rate, hedge_bound, play_hedge
 from zerodelay.online.pushing import EDGE, Records, add_losses, draw_path, forward_pass, push_weights
 from zerodelay.online.switching import draw_start, log_sequences, share_mass, slots_needed, switch_rate
 
@@ -36,17 +36,8 @@ class _Tracker(LossLearner[Choice], FullInformation[Choice]):
         switches = whole_number("switches, for this horizon,", switches, 0, most)
         self._share = switch_rate(switches, horizon)
         log_count = log_sequences(self._log_count, switches, horizon, lifespan)
-        if rate is None:
-            rate = horizon_rate(log_count, horizon, self._span)
-        else:
-            rate = number("rate", rate, TINY, HUGE)
-        self._state["rate"] = rate
+        self._state["rate"] = rate = constant_rate(log_count, horizon, self._span, rate)
         self._bound = hedge_bound(log_count, rate, horizon, self._span)
-
-    @property
-    def regret_bound(self) -> float:
-        """The most by which `expected_loss` can pass the loss of any sequence with that many switches."""
-        return self._bound
 
 
 class FixedShare(_Tracker[int]):

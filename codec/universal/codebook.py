@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from zerodelay.core.mode import Samples
 from zerodelay.jit import inline, kernel
@@ -38,7 +37,7 @@ def nearest(book: Samples, sample: float) -> int:
 
 
 @kernel
-def squared_error(book: Samples, samples: NDArray[np.float64]) -> float:
+def squared_error(book: Samples, samples: Samples) -> float:
     """The quantizer's loss on these samples."""
     loss = 0.0
     for index in range(len(samples)):

@@ -9,7 +9,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from zerodelay.core.mode import Samples
 from zerodelay.core.quantizer_graph import Graph, Histogram
@@ -59,7 +58,7 @@ def _count(bins: Samples, samples: Samples, width: float, start: int, origin: fl
 
 
 @kernel
-def _sum_below(bins: Samples, ends: NDArray[np.int64], seen: Histogram) -> None:
+def _sum_below(bins: Samples, ends: Path, seen: Histogram) -> None:
     count, total, slot = 0.0, 0.0, 0
     for edge in range(len(ends) + 1):
         while slot < (min(ends[edge], len(bins)) if edge < len(ends) else len(bins)):

@@ -11,7 +11,7 @@ import numpy as np
 
 from zerodelay.bitstream.universal_model import MAX_BLOCK, MAX_GRID
 from zerodelay.errors import InputError
-from zerodelay.online.hedge import hedge_bound, horizon_rate
+from zerodelay.online.hedge import constant_rate, hedge_bound
 from zerodelay.online.switching import log_sequences, switch_rate
 from zerodelay.universal.weights import log_quantizers
 
@@ -59,7 +59,7 @@ class Design(NamedTuple):
     def rate(self) -> float:
         """Hedge's eta."""
         log_comparators = self._log_comparators(self._blocks(self.horizon))
-        return horizon_rate(log_comparators, self.horizon / self.block, self.block)
+        return constant_rate(log_comparators, self.horizon / self.block, self.block)
 
     def regret_bound(self, samples: int) -> float:
         """A bound on the redundancy times the length. At the horizon it is the published one."""
