@@ -30,20 +30,6 @@ def graph_on(grid: Samples, levels: int, first: Path | None = None, width: int =
     return Graph(padded, len(grid), first, width)
 
 
-def half_cells(points: Samples) -> Samples:
-    """Where a grid's half-cells meet: a point, a midpoint, a point and so on."""
-    edges = np.empty(2 * len(points) - 1)
-    edges[::2], edges[1::2] = points, (points[:-1] + points[1:]) / 2
-    return edges
-
-
-def histogram_on(graph: Graph, bins: Samples) -> Histogram:
-    """The histogram whose half-cells hold the counts `bins[0]` and the sums `bins[1]`."""
-    below = np.zeros((2, 2 * len(graph.grid) + 1))
-    np.cumsum(bins, axis=1, out=below[:, 1 : bins.shape[1] + 1])
-    return Histogram(below[0], below[1])
-
-
 class Weights:
     """Each quantizer weighs exp(-rate * loss), the loss being less the samples' sum of squares."""
 

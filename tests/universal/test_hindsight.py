@@ -1,26 +1,20 @@
-"""The best quantizers in hindsight, against exact k-means and brute force."""
-
-from itertools import combinations
+"""The best quantizers in hindsight, against exact k-means."""
 
 import numpy as np
 import pytest
 
 from zerodelay import InputError
-from zerodelay.universal.hindsight import best_quantizer, best_switching, shortest_path
-from zerodelay.universal.weights import graph_on, histogram_on
+from zerodelay.universal.hindsight import best_quantizer, best_switching
 
 
-@pytest.mark.parametrize(("points", "levels"), [(3, 2), (9, 4), (18, 3), (19, 3), (40, 3), (70, 2)])
-def test_the_shortest_path_is_the_best_listed_quantizer(points, levels):
-    samples, grid = np.random.default_rng(points).beta(0.5, 0.8, 50), (np.arange(points) + 0.5) / points
-    slots, graph = (2 * points * samples).astype(int), graph_on(grid, levels)
-    bins = np.array([np.bincount(slots, weights, 2 * points) for weights in (np.ones(50), samples)])
-
-    def loss(path):
-        return np.square(samples[:, None] - grid[list(path)]).min(axis=1).sum()
-
-    least = min(map(loss, combinations(range(points), levels)))
-    assert loss(shortest_path(graph, histogram_on(graph, bins))) == pytest.approx(least)
+@pytest.mark.parametrize("levels", [2, 3, 16, 255])
+@pytest.mark.parametrize(
+    "samples", [np.arange(1000), np.random.default_rng(0).poisson(9000, 20_000)], ids=["ties", "counts"]
+)
+def test_few_distinct_values_get_the_exact_optimum(least_loss, samples, levels):
+    assert best_quantizer(samples, levels).distortion * len(samples) == pytest.approx(
+        least_loss(samples, levels)
+    )
 
 
 @pytest.mark.parametrize("levels", [2, 7, 16, 256])
@@ -30,8 +24,36 @@ def test_best_quantizer_agrees_with_exact_k_means(least_loss, source, levels):
     points, distortion = best_quantizer(samples, levels)
     least = least_loss(samples - 1000, levels) / len(samples)
     assert distortion == pytest.approx(np.square(samples[:, None] - points).min(axis=1).mean())
-    assert least * (1 - 1e-6) <= distortion <= least + np.ptp(samples) ** 2 / (4 * 1023**2)
-    assert distortion < (1.1 if levels == 256 else 1.01) * least
+    assert least * (1 - 1e-6) <= distortion < 1.005 * least
+
+
+TENTH_OF_A_DECIBEL = 10**0.01
+
+
+@pytest.mark.parametrize("levels", [16, 256])
+@pytest.mark.parametrize("offset", [0, -1e9])
+@pytest.mark.parametrize(
+    "outliers", [[1e6], [-1e6], [-1e11, 1e11], [-1e9, -1e5, 1e3, 1e6, 2e6, 1e12]], ids=str
+)
+def test_outliers_cost_only_their_own_code_points(least_loss, outliers, offset, levels):
+    # The oracle's own sums would lose the noise beside such outliers, so it sees only the noise.
+    noise = np.random.default_rng(0).normal(size=20_000)
+    samples = offset + np.append(noise, outliers)
+    loss = best_quantizer(samples, levels).distortion * len(samples)
+    assert 0.999 < loss / least_loss(noise, levels - len(outliers)) < TENTH_OF_A_DECIBEL
+
+
+def test_clusters_far_apart_share_the_code_points(least_loss):
+    noise = np.random.default_rng(1).normal(size=10_000)
+    loss = best_quantizer([noise, noise + 1e10], 256).distortion * 20_000
+    assert 0.999 < loss / (2 * least_loss(noise, 128)) < TENTH_OF_A_DECIBEL
+
+
+@pytest.mark.parametrize(("source", "shape"), [("standard_t", 1), ("pareto", 0.8), ("lognormal", (0, 3))])
+def test_heavy_tails_are_fitted(least_loss, source, shape):
+    samples = getattr(np.random.default_rng(2), source)(*np.atleast_1d(shape), size=20_000)
+    loss = best_quantizer(samples, 256).distortion * len(samples)
+    assert 0.999 < loss / least_loss(samples, 256) < TENTH_OF_A_DECIBEL
 
 
 def test_few_values_are_their_own_quantizer():

@@ -13,7 +13,7 @@ import numpy as np
 from zerodelay.core.mode import Samples
 from zerodelay.core.quantizer_graph import Graph, Histogram
 from zerodelay.jit import kernel
-from zerodelay.universal.weights import Path, graph_on, half_cells
+from zerodelay.universal.weights import Path, graph_on
 
 BAND = 64  # the grid points among which one level of a fitted grid may move
 
@@ -26,7 +26,7 @@ class Grid(NamedTuple):
     """Candidate code points, and the half-cells that the graph sums the samples in."""
 
     graph: Graph
-    edges: Samples  # see `half_cells`
+    edges: Samples  # a point, a midpoint, a point and so on
     has_headroom: bool  # its outermost points hold pseudo-counts
 
     @property
@@ -76,13 +76,6 @@ def _add_pseudo_counts(graph: Graph, seen: Histogram) -> float:
                 seen.counts[edge] += count
                 seen.sums[edge] += count * graph.grid[point]
     return squares
-
-
-def companded(values: Samples, counts: Samples, *fractions: Samples) -> list[Samples]:
-    """Quantiles of the cube root of these rising values' density, which the best code points follow."""
-    gaps = np.diff(values)
-    shares = np.concatenate(([0], np.cbrt((counts[:-1] + counts[1:]) * gaps * gaps).cumsum()))
-    return [np.interp(each * shares[-1], shares, values) for each in fractions]
 
 
 class AdaptiveHistogram:
@@ -140,9 +133,11 @@ class AdaptiveHistogram:
             return self.even_grid(levels)
         points = min(max(6 * levels, levels + BAND - 1 - 2 * len(HEADROOM)), span + 1)
         ranks, order = np.arange(points), np.arange(levels)
-        ideal, centres = companded(
-            used.astype(float), self._bins[used, 0], ranks / (points - 1), (order + 0.5) / levels
-        )
+        # The best code points follow the cube root of the density: take that function's quantiles.
+        counts, gaps = self._bins[used, 0], np.diff(used)
+        shares = np.concatenate(([0], np.cbrt((counts[:-1] + counts[1:]) * gaps * gaps).cumsum()))
+        ideal = np.interp(ranks / (points - 1) * shares[-1], shares, used)
+        centres = np.interp((order + 0.5) / levels * shares[-1], shares, used)
         slots = np.maximum.accumulate(np.rint(ideal).astype(np.int64) - ranks)  # at most one to a bin
         slots = np.minimum(slots, used[-1] - points + 1) + ranks
         margins = np.ceil(HEADROOM * span).astype(np.int64) + np.arange(len(HEADROOM))[::-1]
@@ -154,5 +149,6 @@ class AdaptiveHistogram:
         return self._grid(slots + self._start, levels, first, has_headroom=True)
 
     def _grid(self, slots: Path, levels: int, first: Path | None = None, *, has_headroom: bool) -> Grid:
-        points = slots.astype(float) * self.width
-        return Grid(graph_on(points - self.origin, levels, first, BAND), half_cells(points), has_headroom)
+        points, edges = slots.astype(float) * self.width, np.empty(2 * len(slots) - 1)
+        edges[::2], edges[1::2] = points, (points[:-1] + points[1:]) / 2
+        return Grid(graph_on(points - self.origin, levels, first, BAND), edges, has_headroom)

@@ -20,7 +20,7 @@ from zerodelay.online.switching import StartWeights
 from zerodelay.universal.codebook import POINTS, SIZE, codebook, nearest, signed
 from zerodelay.universal.random_stream import RandomStream
 from zerodelay.universal.textbook.design import Design, index_length
-from zerodelay.universal.weights import Path, Weights, graph_on, histogram_on
+from zerodelay.universal.weights import Path, Weights, graph_on
 
 
 def rank_of(path: Path) -> int:
@@ -46,8 +46,8 @@ class BlockLearner:
         self._switches, self._rate, self._share = design.switches, design.rate, design.share
         self._graph = graph_on((np.arange(design.grid) + 0.5) / design.grid - 0.5, design.levels)
         self.start_weights = StartWeights(1, design.lifespan)
-        nothing = histogram_on(self._graph, np.zeros((2, 0)))
-        self._fresh = nothing, Weights(self._graph, nothing, self._rate)
+        nothing = np.zeros((2, 2 * len(self._graph.grid) + 1))
+        self._fresh = nothing, Weights(self._graph, Histogram(*nothing), self._rate)
         self._by_slot = {0: self._fresh}
 
     def draw(self, random: RandomStream) -> Path:
@@ -55,10 +55,11 @@ class BlockLearner:
 
     def observe(self, bins: Samples) -> None:
         """Learn from a block's counts and sums, taken on a range of -1/2 to 1/2."""
-        block, gains = histogram_on(self._graph, bins), np.zeros_like(self.start_weights.masses)
+        block, gains = np.zeros_like(self._fresh[0]), np.zeros_like(self.start_weights.masses)
+        np.cumsum(bins, axis=1, out=block[:, 1 : bins.shape[1] + 1])
         for slot, (seen, before) in self._by_slot.items():
-            seen = Histogram(seen.counts + block.counts, seen.sums + block.sums)
-            after = Weights(self._graph, seen, self._rate)
+            seen = seen + block
+            after = Weights(self._graph, Histogram(*seen), self._rate)
             self._by_slot[slot], gains[0, slot] = (seen, after), after.log_total - before.log_total
         if self._switches:
             self._by_slot[self.start_weights.update(gains, self._share)] = self._fresh
@@ -157,17 +158,13 @@ class BlockDecoder:
             self.offset = (self.offset + len(guess)) % self._model.block
             self._index_lost = self.offset > 0
 
-    def state(self) -> bytes:
-        fields = {"offset": self.offset, "digits": self.digits[:, : self.offset].tobytes()}
-        return layout.build(layout.TEXTBOOK_STATE, fields, self._config)
-
 
 class BlockEncoder:
     """Encodes the textbook code of either mode, by way of a decoder of its own."""
 
     def __init__(self, config: Config, model: Model, design: Design, random: RandomStream) -> None:
         self._design, self._random, self._ends = design, random, np.array([model.low, model.high])
-        self._decoder = BlockDecoder(config, model)
+        self._config, self._decoder = config, BlockDecoder(config, model)
         self._learners = [BlockLearner(design) for _ in range(config.channels)]
         self._bins = np.zeros((config.channels, 2, 2 * design.grid))
         self.restart_interval = layout.restart_interval(config, self._decoder.digits.shape[1])
@@ -202,7 +199,9 @@ class BlockEncoder:
                 self._draw()
 
     def restart(self) -> bytes:
-        return self._decoder.state()
+        offset = self._decoder.offset
+        fields = {"offset": offset, "digits": self._decoder.digits[:, :offset].tobytes()}
+        return layout.build(layout.TEXTBOOK_STATE, fields, self._config)
 
     def regret_bound(self) -> float:
         """A bound on the expected squared error so far, less that of each channel's best quantizers."""
