@@ -44,13 +44,27 @@ def hostile(count):
     }
 
 
+# The default code's bound grows with whatever a run loses, and the textbook's is loose at this length, so
+# neither would notice bad draws. These are about twice the worst redundancy of three seeds.
+CEILINGS = {
+    ("default", 2): 0.016,
+    ("default", 5): 0.02,
+    ("default", 16): 0.003,
+    ("textbook", 2): 0.13,
+    ("textbook", 5): 0.06,
+    ("textbook", 16): 0.008,
+}
+
+
 @each_mode
-@pytest.mark.parametrize("options", [{}, {"horizon": 20_000, "block": 500, "grid": 20}])
-@pytest.mark.parametrize("levels", [2, 5, 16])
-def test_the_bound_holds_on_hostile_sequences(code, least_loss, mode, options, levels):
+@pytest.mark.parametrize(("kind", "levels"), CEILINGS)
+def test_the_redundancy_stays_under_its_bound_and_a_fixed_ceiling(code, least_loss, mode, kind, levels):
+    options = {"horizon": 20_000, "block": 500, "grid": 20} if kind == "textbook" else {}
     for name, samples in hostile(20_000).items():
         run = code(samples, mode, levels, value_range=(0, 1), **options)
-        assert run.loss <= least_loss(samples, levels) + run.encoder.regret_bound(), name
+        regret = run.loss - least_loss(samples, levels)
+        assert regret <= run.encoder.regret_bound(), name
+        assert regret / len(samples) < CEILINGS[kind, levels], name
 
 
 def test_the_sequence_that_defeats_the_leader_defeats_no_code(code, least_loss):
