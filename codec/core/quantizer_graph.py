@@ -1,4 +1,6 @@
-"""Exponential weights over all M-level quantizers, as paths through a graph.
+"""Weight pushing over all M-level quantizers, as paths through a graph (György, Linder and Lugosi, 2004).
+
+Their graph lets every level take any grid point. Ours may hold each to a band, for time linear in M.
 
 Code point k of a quantizer is one of the grid points `first[k] <= j < first[k] + width`, and the
 code points rise. The samples are summed in half-cells: grid point j lies between bins 2j and 2j+1,

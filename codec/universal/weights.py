@@ -1,6 +1,6 @@
 """Hedge over all quantizers on a grid, by weight pushing (György, Linder and Lugosi, 2004).
 
-This is the Python face of `core.quantizer_graph`. The grid may be uneven, and each level may be held to
+This wraps the kernels of `core.quantizer_graph`. The grid may be uneven, and each level may be held to
 a band of it, which makes a pass linear in the number of levels.
 """
 
