@@ -127,7 +127,7 @@ class TwoGridLearner:
         self.histogram = AdaptiveHistogram(batch, limits.finest, 4096 if limits.levels <= 64 else 8192)
         self._even, self._fitted = GridHedge(limits.levels), GridHedge(limits.levels)
         self._selector, self._chosen = Selector(2), 0
-        self._losses, self._scores = np.zeros((2, 2))
+        self._losses, self._scores = np.zeros(2), np.zeros(2)
         self.redraw()
 
     @property
@@ -170,7 +170,7 @@ class TwoGridLearner:
             constant = np.full(levels, round(histogram.low / histogram.width))
             self._drawn = [Quantizer(constant, histogram.width, 0.0, limits)] * 2
         self._chosen = self._random.choose(self._selector.probabilities)
-        self._losses, self._scores = np.zeros((2, 2))
+        self._losses, self._scores = np.zeros(2), np.zeros(2)
         self._support = self.support
         # Blocks grow more slowly than the stream, or one of them could spoil a share of it.
         age = histogram.count

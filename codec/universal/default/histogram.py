@@ -58,12 +58,13 @@ def _count(bins: Samples, samples: Samples, width: float, start: int, origin: fl
 
 
 @kernel
-def _sum_below(bins: Samples, ends: Path, seen: Histogram) -> None:
+def _sum_below(bins: Samples, edges: Samples, width: float, start: int, seen: Samples) -> None:
     count, total, slot = 0.0, 0.0, 0
-    for edge in range(len(ends) + 1):
-        while slot < (min(ends[edge], len(bins)) if edge < len(ends) else len(bins)):
+    for edge in range(len(edges) + 1):
+        end = min(math.ceil(edges[edge] / width) - start, len(bins)) if edge < len(edges) else len(bins)
+        while slot < end:
             count, total, slot = count + bins[slot, 0], total + bins[slot, 1], slot + 1
-        seen.counts[edge + 1], seen.sums[edge + 1] = count, total
+        seen[0, edge + 1], seen[1, edge + 1] = count, total
 
 
 @kernel
@@ -112,8 +113,9 @@ class AdaptiveHistogram:
 
     def seen_on(self, grid: Grid) -> tuple[Histogram, float]:
         """The samples so far in a grid's half-cells, and their sum of squares."""
-        seen = Histogram(*np.zeros((2, 2 * len(grid.graph.grid) + 1)))
-        _sum_below(self._bins, np.ceil(grid.edges / self.width).astype(np.int64) - self._start, seen)
+        below = np.zeros((2, 2 * len(grid.graph.grid) + 1))
+        _sum_below(self._bins, grid.edges, self.width, self._start, below)
+        seen = Histogram(below[0], below[1])
         return seen, self.squares + (_add_pseudo_counts(grid.graph, seen) if grid.has_headroom else 0.0)
 
     def even_grid(self, levels: int) -> Grid:

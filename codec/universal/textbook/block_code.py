@@ -59,7 +59,7 @@ class BlockLearner:
         np.cumsum(bins, axis=1, out=block[:, 1 : bins.shape[1] + 1])
         for slot, (seen, before) in self._by_slot.items():
             seen = seen + block
-            after = Weights(self._graph, Histogram(*seen), self._rate)
+            after = Weights(self._graph, Histogram(seen[0], seen[1]), self._rate)
             self._by_slot[slot], gains[0, slot] = (seen, after), after.log_total - before.log_total
         if self._switches:
             self._by_slot[self.start_weights.update(gains, self._share)] = self._fresh
