@@ -89,7 +89,8 @@ class Exp3P(_Bandit[int]):
         loss = checks.floats("losses", losses)
         if loss.size != 1:
             raise InputError(f"a bandit takes one loss, that of the drawn arm, not {loss.size}")
-        self._update_seen(self._path.item(), loss.reshape(()))
+        with self._lock:
+            self._update_seen(self._path.item(), loss.reshape(()))
 
 
 class BanditRouter(_Bandit[Route]):
@@ -128,8 +129,9 @@ class BanditRouter(_Bandit[Route]):
 
     def update(self, losses: ArrayLike) -> None:
         """End the round, with the loss of each edge of the route that `draw` gave, in that order."""
-        used = self.draw().edges
-        self._update_seen(used, checks.floats("the drawn route's losses", losses, (len(used),)))
+        with self._lock:
+            used = self.draw().edges
+            self._update_seen(used, checks.floats("the drawn route's losses", losses, (len(used),)))
 
 
 def _cover(routes: Routes) -> Integers:

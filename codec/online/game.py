@@ -2,9 +2,12 @@
 
 A learner is always ready for its next round: its probabilities are set and its draw is made.
 Each has one kernel, which plays any number of rounds, so `update` and `run` agree bit for bit.
+Kernels release the GIL, so all that reads or changes a learner's state holds its lock.
 """
 
 from abc import ABC, abstractmethod
+from copy import deepcopy
+from threading import RLock
 from typing import Any, Generic, NamedTuple, NoReturn
 
 import numpy as np
@@ -70,27 +73,42 @@ class Learner(ABC, Generic[Choice]):
         self._span = actions.depth * (self._link_range[1] - self._link_range[0])
         self._path = np.zeros(actions.depth, np.int64)
         self._game = self._state, actions.nodes, actions.edges, self._path
+        self._lock = RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A snapshot between calls, which shares nothing with this learner even in a shallow copy."""
+        with self._lock:
+            return deepcopy(vars(self) | {"_lock": None})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=RLock())
+
+    def _read(self, field: str) -> float:
+        with self._lock:
+            return float(self._state[field][0])
 
     @property
     def probabilities(self) -> Floats:
         """For each expert, arm or edge, the probability that this round's draw uses it."""
         probabilities = np.zeros(self._actions.size)
-        probabilities[self._edges["number"]] = self._edges["probability"]
+        with self._lock:
+            probabilities[self._edges["number"]] = self._edges["probability"]
         return probabilities
 
     def draw(self) -> Choice:
         """This round's choice. It depends only on the seed and the past, so asking twice changes nothing."""
-        return self._actions.name(self._path)
+        with self._lock:
+            return self._actions.name(self._path)
 
     @property
     def rounds(self) -> int:
         """The number of rounds played."""
-        return int(self._state["rounds"][0])
+        return int(self._read("rounds"))
 
     @property
     def loss(self) -> float:
         """The total loss of the choices made."""
-        return float(self._state["loss"][0])
+        return self._read("loss")
 
     @property
     def regret_bound(self) -> float:
@@ -116,8 +134,9 @@ class LossLearner(Learner[Choice]):
     def update(self, losses: ArrayLike) -> None:
         """End the round, with one loss for each expert or edge."""
         row = checks.floats("losses", losses, (self._actions.size,))
-        if not self._play(row[None], *self._scratch):
-            self._refuse(row)
+        with self._lock:
+            if not self._play(row[None], *self._scratch):
+                self._refuse(row)
 
     def run(self, losses: ArrayLike) -> Run:
         """Play a round for each row of losses, in one compiled call. A bandit reads only what it chose."""
@@ -125,8 +144,9 @@ class LossLearner(Learner[Choice]):
         if matrix.shape[1:] != (self._actions.size,):
             raise InputError(f"losses must have shape (rounds, {self._actions.size}), not {matrix.shape}")
         paths, outcomes = np.empty((len(matrix), self._actions.depth), np.int64), np.empty((len(matrix), 2))
-        if not self._play(matrix, paths, outcomes):
-            self._refuse(matrix)
+        with self._lock:
+            if not self._play(matrix, paths, outcomes):
+                self._refuse(matrix)
         return Run(self._actions.name_all(paths), *outcomes.T)
 
     def _refuse(self, losses: Floats) -> NoReturn:
@@ -140,7 +160,7 @@ class FullInformation(Learner[Choice]):
     @property
     def expected_loss(self) -> float:
         """The total loss, averaged over the draws."""
-        return float(self._state["expected_loss"][0])
+        return self._read("expected_loss")
 
 
 class KnowsRegret(FullInformation[Choice]):
@@ -149,12 +169,13 @@ class KnowsRegret(FullInformation[Choice]):
     @property
     def best_loss(self) -> float:
         """The total loss of the best expert or route in hindsight."""
-        return float(self._state["best_loss"][0])
+        return self._read("best_loss")
 
     @property
     def regret(self) -> float:
         """The expected loss less the best loss."""
-        return self.expected_loss - self.best_loss
+        with self._lock:
+            return self.expected_loss - self.best_loss
 
 
 @inline

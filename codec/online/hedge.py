@@ -57,12 +57,12 @@ class _ExponentialWeights(LossLearner[Choice], KnowsRegret[Choice]):
     @property
     def rate(self) -> float:
         """This round's learning rate."""
-        return float(self._state["rate"][0])
+        return self._read("rate")
 
     @property
     def regret_bound(self) -> float:
         if self._schedule == ADAPTIVE:
-            return 2 * float(self._state["gap"][0])
+            return 2 * self._read("gap")
         if self._schedule == ANYTIME:
             return self._span * math.sqrt(self.rounds * self._log_count)
         return hedge_bound(self._log_count, self.rate, self._horizon or self.rounds, self._span)
@@ -101,7 +101,8 @@ class Hedge(_ExponentialWeights[int]):
     def regret_bound(self) -> float:
         """The most regret against any expert, and so against the one with the least prior."""
         penalty = -float(self._edges["log_prior"].min())
-        return super().regret_bound + (penalty / self.rate if penalty else 0.0)
+        with self._lock:
+            return super().regret_bound + (penalty / self.rate if penalty else 0.0)
 
 
 class AdaHedge(_ExponentialWeights[int]):

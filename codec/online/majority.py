@@ -37,7 +37,9 @@ class _Voter(KnowsRegret[int]):
 
     def predict(self, advice: ArrayLike) -> int:
         """This round's prediction, 0 or 1, given each expert's. A tied majority says 1."""
-        return _predict(self._edges, self._path, self._rule, _bits("advice", advice, self._mistakes.shape))
+        bits = _bits("advice", advice, self._mistakes.shape)
+        with self._lock:
+            return _predict(self._edges, self._path, self._rule, bits)
 
     def update(self, advice: ArrayLike, outcome: int) -> None:
         """End the round. The experts whose advice differs from the outcome lose 1."""
@@ -53,7 +55,8 @@ class _Voter(KnowsRegret[int]):
 
     def _play(self, advice: Bits, outcomes: Bits) -> Run:
         predictions, expected = np.empty(len(advice), np.int64), np.empty(len(advice))
-        _play(self._game, self._rule, advice, outcomes, (self._mistakes, predictions, expected))
+        with self._lock:
+            _play(self._game, self._rule, advice, outcomes, (self._mistakes, predictions, expected))
         return Run(predictions, (predictions != outcomes).astype(np.float64), expected)
 
     @property
@@ -73,7 +76,8 @@ class _Voter(KnowsRegret[int]):
 
     @property
     def regret_bound(self) -> float:
-        return self.mistake_bound - self.best_loss
+        with self._lock:
+            return self.mistake_bound - self.best_loss
 
 
 class Halving(_Voter):
