@@ -54,9 +54,12 @@ def _analyze(
 ) -> None:
     with open_source(job.input, raw, rate, channels) as source:
         samples = source.read()
-    found = zd.analyze(samples, source.samplerate, subtype=source.subtype, history=job.output != "-", **rest)
+    plot = job.output != "-"
+    found = zd.analyze(
+        samples, source.samplerate, subtype=source.subtype, history=plot, keep_decoded=plot, **rest
+    )
     click.echo(_json(job.input, found) if as_json else "\n".join(_lines(found)))
-    if job.output != "-":
+    if plot:
         from zerodelay.cli.plot import draw
 
         with zd.replacing(job.output) as picture:

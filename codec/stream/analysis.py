@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import fmean
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -13,7 +15,7 @@ from zerodelay.bitstream.universal_model import unpack_model
 from zerodelay.checks import known_options, whole_number
 from zerodelay.core.intake import Intake, as_array
 from zerodelay.core.meter import Meter
-from zerodelay.core.mode import Array, ModeOptions, Samples
+from zerodelay.core.mode import Array, Encoding, ModeOptions
 from zerodelay.core.options import CodingOptions
 from zerodelay.core.output import finish
 from zerodelay.errors import InputError
@@ -21,6 +23,7 @@ from zerodelay.stream.modes import configure, mode_of
 from zerodelay.universal.hindsight import MAX_SWITCHES, best_quantizer, best_switching
 
 HISTORY_STEPS = 4  # to each tenfold length
+CHUNK_SAMPLES = 2**16  # only so many are held as float64 at a time
 
 
 class Checkpoint(NamedTuple):
@@ -63,96 +66,98 @@ def analyze(
     *,
     best_switches: int | None = None,
     history: bool = False,
+    keep_decoded: bool = True,
     **options: Unpack[CodingOptions],
 ) -> Analysis:
     """Code the samples with the options of `zerodelay.encode`, and measure the result.
 
     The best switching quantizer may switch `best_switches` times: by default as often as a textbook
     tracking code was planned for, or else 10. With `history`, the redundancy is also measured on the way.
+    Without `keep_decoded`, the result's `decoded` is empty, which saves memory the size of the samples.
     """
     array = as_array(samples)
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"there is nothing to analyze in an array of shape {array.shape}")
     config, own = configure(samplerate, array.size // len(array), array.dtype, options)
-    frames = Intake(config).take(array).astype(np.float64, order="C")
+    frames = Intake(config).take(array).astype(config.dtype, copy=False)
     if best_switches is not None:
         best_switches = whole_number("best_switches", best_switches, 0, MAX_SWITCHES)
 
-    coder, raw = mode_of(config).encoder(config, own, False, 0), np.empty(frames.shape)
-    regret_bounds, start = {}, 0
-    for stop in _stops(len(frames)) if history else [len(frames)]:
-        coder.encode(frames[start:stop], np.empty(raw[start:stop].shape, np.uint8), raw[start:stop])
-        if isinstance(coder, universal.Encoder):
-            regret_bounds[stop] = coder.regret_bound()
-        start = stop
-
-    decoded, meter = finish(raw.copy(), config, config.dtype), Meter()
-    meter.add(frames, decoded.astype(np.float64), config)
-    bits = math.log2(config.levels)
+    coder, stops = mode_of(config).encoder(config, own, False, 0), _stops(len(frames), history)
     report: dict[str, Any] = {
         name: getattr(config, name) for name in ("mode", "levels", "samplerate", "channels")
     }
-    if regret_bounds:
-        report |= _Hindsight(config, own, frames, raw, decoded).report(regret_bounds, best_switches)
+    run = _Run(config, coder, frames, keep_decoded)
+    if isinstance(coder, universal.Encoder):
+        report |= _against_hindsight(run, coder, own, stops, best_switches)
+    else:
+        run.code_until(len(frames))
+    bits = math.log2(config.levels)
     return Analysis(
         **report,
         frames=len(frames),
         bits_per_sample=bits,
         bitrate=bits * config.samplerate * config.channels,
-        snr=meter.snr,
+        snr=run.meter.snr,
         clipped=coder.clipped,
-        distortion=_mean_square(frames - decoded),
-        decoded=decoded.reshape(array.shape),
+        distortion=run.loss / frames.size,
+        decoded=run.decoded.reshape(-1, *array.shape[1:]),
     )
 
 
-def _stops(frames: int) -> list[int]:
-    steps = round(HISTORY_STEPS * math.log10(max(frames / 100, 1)))
+def _stops(frames: int, history: bool) -> list[int]:
+    steps = round(HISTORY_STEPS * math.log10(max(frames / 100, 1))) if history else 0
     return [round(frames * 10 ** (-step / HISTORY_STEPS)) for step in range(steps, -1, -1)]
 
 
-def _mean_square(errors: Array) -> float:
-    return float(np.square(errors).mean())
+class _Run:
+    """Codes the frames a chunk at a time, and sums the squared errors."""
+
+    def __init__(self, config: Config, coder: Encoding, frames: Array, keep_decoded: bool) -> None:
+        self.config, self.frames, self._coder = config, frames, coder
+        self.decoded = np.empty((len(frames) if keep_decoded else 0, config.channels), config.dtype)
+        self.meter, self._done = Meter(), 0
+        self._model = unpack_model(config) if isinstance(coder, universal.Encoder) else None
+        self.loss = 0.0
+        self.proven_loss = 0.0  # as the proofs see it, with no clipping or rounding
+
+    def code_until(self, stop: int) -> None:
+        cuts = [*range(self._done, stop, max(1, CHUNK_SAMPLES // self.config.channels)), stop]
+        for part in (slice(*ends) for ends in pairwise(cuts)):
+            samples = self.frames[part].astype(np.float64, order="C")
+            raw = np.empty(samples.shape)
+            self._coder.encode(samples, np.empty(samples.shape, np.uint8), raw)
+            if model := self._model:
+                self.proven_loss += float(np.square(samples.clip(model.low, model.high) - raw).sum())
+            decoded = finish(raw, self.config, self.config.dtype)
+            if self.decoded.size:
+                self.decoded[part] = decoded
+            self.loss += float(np.square(samples - decoded).sum())
+            self.meter.add(samples, decoded.astype(np.float64), self.config)
+        self._done = stop
 
 
-class _Hindsight:
-    """Sets a run of a universal mode beside the best quantizers, at its end or at any earlier frame."""
-
-    def __init__(
-        self, config: Config, options: ModeOptions, frames: Samples, raw: Samples, decoded: Array
-    ) -> None:
-        design, model = universal.textbook_design(config, options), unpack_model(config)
-        self._levels, self._planned = config.levels, design.switches if design else 0
-        self._frames, self._errors = frames, frames - decoded
-        self._proven_errors = (
-            frames.clip(model.low, model.high) - raw
-        )  # the proofs see no clipping or rounding
-
-    def _fixed(self, stop: int) -> float:
-        return float(
-            np.mean([best_quantizer(each, self._levels).distortion for each in self._frames[:stop].T])
-        )
-
-    def _switching(self, stop: int, switches: int) -> float:
-        channels = map(np.ascontiguousarray, self._frames[:stop].T)
-        return float(np.mean([best_switching(each, self._levels, switches) for each in channels]))
-
-    def report(self, regret_bounds: dict[int, float], switches: int | None) -> dict[str, Any]:
-        """The fields of `Analysis`, given the coder's regret_bound after some numbers of frames."""
-        history = []
-        for stop, regret_bound in regret_bounds.items():
-            fixed, distortion = self._fixed(stop), _mean_square(self._errors[:stop])
-            unproven = max(0.0, distortion - _mean_square(self._proven_errors[:stop]))
-            margin = float(regret_bound) / self._frames[:stop].size + unproven
-            history.append(Checkpoint(stop, distortion - fixed, margin))
-        switches = min(self._planned or 10, MAX_SWITCHES) if switches is None else switches
-        switching = min(fixed, self._switching(stop, switches))
-        # Only the textbook tracking code is bound to a switching quantizer, with the switches planned.
-        rival = switching if switches <= self._planned else fixed
-        return {
-            "best_fixed": fixed,
-            "best_switching": switching,
-            "best_switches": switches,
-            "bound": rival + margin,
-            "history": tuple(history),
-        }
+def _against_hindsight(
+    run: _Run, coder: universal.Encoder, options: ModeOptions, stops: list[int], switches: int | None
+) -> dict[str, Any]:
+    """Make the run, and return the fields of `Analysis` that set it beside the best quantizers."""
+    design, levels, channels = universal.textbook_design(run.config, options), run.config.levels, run.frames.T
+    planned = design.switches if design else 0
+    switches = min(planned or 10, MAX_SWITCHES) if switches is None else switches
+    # These sort a copy of each channel, so they go before the decoded samples take up memory.
+    fixed = [fmean(best_quantizer(each[:stop], levels).distortion for each in channels) for stop in stops]
+    switching = min(fixed[-1], fmean(best_switching(each, levels, switches) for each in channels))
+    history = []
+    for stop, least in zip(stops, fixed, strict=True):
+        run.code_until(stop)
+        count, regret = stop * len(channels), coder.regret_bound() + max(0.0, run.loss - run.proven_loss)
+        history.append(Checkpoint(stop, run.loss / count - least, float(regret) / count))
+    # Only the textbook tracking code is bound to a switching quantizer, with the switches planned.
+    rival = switching if switches <= planned else fixed[-1]
+    return {
+        "best_fixed": fixed[-1],
+        "best_switching": switching,
+        "best_switches": switches,
+        "bound": rival + history[-1].bound,
+        "history": tuple(history),
+    }

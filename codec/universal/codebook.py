@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from zerodelay.core.mode import Samples
+from zerodelay.core.mode import Array, Samples
 from zerodelay.jit import inline, kernel
 from zerodelay.vector import LANES, count_below, load
 
@@ -37,10 +37,11 @@ def nearest(book: Samples, sample: float) -> int:
 
 
 @kernel
-def squared_error(book: Samples, samples: Samples) -> float:
+def squared_error(book: Samples, samples: Array) -> float:
     """The quantizer's loss on these samples."""
     loss = 0.0
     for index in range(len(samples)):
-        error = samples[index] - book[POINTS + nearest(book, samples[index])]
+        sample = np.float64(samples[index])
+        error = sample - book[POINTS + nearest(book, sample)]
         loss += error * error
     return loss

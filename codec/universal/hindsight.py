@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zerodelay.bitstream.config import LIMITS
+from zerodelay.bitstream.config import FULL_SCALE, LIMITS
 from zerodelay.checks import whole_number
 from zerodelay.core.intake import as_array
 from zerodelay.core.mode import MAX_SAMPLE, Array, Samples
@@ -79,7 +79,7 @@ def _last_starts(means: Samples, counts: Samples, levels: int) -> NDArray[np.int
 
 
 def _fit(samples: Array, levels: int, cells: int) -> BestQuantizer:
-    ordered = np.sort(samples, axis=None)
+    ordered = np.sort(samples, axis=None)  # in the samples' own type: float64 can take four times the memory
     means, counts = _split(ordered, cells)
     points, counts = np.sort(means), counts[means.argsort()]
     if len(points) > levels:
@@ -99,8 +99,8 @@ def best_quantizer(samples: ArrayLike, levels: int) -> BestQuantizer:
     levels, given = whole_number("levels", levels, *LIMITS["levels"]), as_array(samples)
     if given.dtype.kind not in "iuf" or not given.size:
         raise InputError("samples must be real numbers, and there must be at least one")
-    values = given.astype(np.float64, order="C").ravel()
-    if not np.abs(values).max() <= MAX_SAMPLE:
+    values = given if given.dtype in list(FULL_SCALE) else given.astype(np.float64)
+    if not -MAX_SAMPLE <= float(values.min()) <= float(values.max()) <= MAX_SAMPLE:
         raise InputError("samples must be finite, and within 2**40 of zero")
     return _fit(values, levels, max(1024, 16 * levels))
 
@@ -123,11 +123,11 @@ def _cheapest_runs(losses: Samples, switches: int) -> list[tuple[int, int]]:
     return runs[::-1]
 
 
-def _errors(points: Samples, samples: Samples) -> Samples:
+def _errors(points: Samples, samples: Array) -> Samples:
     return np.square(samples - points[((points[:-1] + points[1:]) / 2).searchsorted(samples)])
 
 
-def best_switching(samples: Samples, levels: int, switches: int) -> float:
+def best_switching(samples: Array, levels: int, switches: int) -> float:
     """The mean squared error of the best sequence of quantizers that a search finds.
 
     It alternates between placing the switches, on up to 2,048 blocks and then to the sample, and fitting
@@ -141,9 +141,8 @@ def best_switching(samples: Samples, levels: int, switches: int) -> float:
     for _ in range(3):
         pool = fitted + candidates
         books = [codebook(points) for points in pool]
-        losses = [
-            [squared_error(book, samples[start:stop]) for book in books] for start, stop in pairwise(marks)
-        ]
+        blocks = (samples[start:stop].astype(np.float64) for start, stop in pairwise(marks))
+        losses = [[squared_error(book, block) for book in books] for block in blocks]
         runs, cuts = _cheapest_runs(np.array(losses), switches), [0]
         for (_, earlier), (block, later) in pairwise(runs):
             start = max(marks[block - 1], cuts[-1])

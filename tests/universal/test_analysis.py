@@ -1,5 +1,7 @@
 """`analyze` against the stream that `encode` writes."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -37,6 +39,27 @@ def test_the_figures_are_those_of_the_real_stream(stereo, least_loss, options):
     assert report.history[-1][:2] == (12_000, pytest.approx(report.distortion - report.best_fixed))
     low, high = options.get("value_range", (-32768, 32767))
     assert report.clipped == np.count_nonzero((stereo < low) | (stereo > high))
+
+
+@pytest.mark.parametrize("mode", ["audio", "universal"])
+def test_a_long_input_takes_little_more_memory_than_its_decoded_copy(stereo, mode):
+    samples = np.tile(stereo, (150, 1))
+    zd.analyze(stereo, 8000, mode=mode)  # the compiler's memory must not count
+    tracemalloc.start()
+    try:
+        report = zd.analyze(samples, 8000, mode=mode, best_switches=1)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2.5 * samples.nbytes  # one float64 copy would be 4
+    symbols = zd.SymbolEncoder(8000, 2, mode=mode).encode(samples)
+    assert (report.decoded == zd.SymbolDecoder(8000, 2, mode=mode).decode(symbols)).all()
+    assert report.distortion == pytest.approx(np.square(samples - report.decoded.astype(float)).mean())
+
+
+def test_dropping_the_decoded_samples_changes_no_figure(stereo):
+    kept, dropped = (zd.analyze(stereo, 8000, mode="universal", keep_decoded=each) for each in (True, False))
+    assert (dropped, dropped.decoded.size) == (kept, 0)
 
 
 @pytest.mark.parametrize("mode", ["universal", "tracking"])

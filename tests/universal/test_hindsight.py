@@ -56,6 +56,13 @@ def test_heavy_tails_are_fitted(least_loss, source, shape):
     assert 0.999 < loss / least_loss(samples, 256) < TENTH_OF_A_DECIBEL
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i2", ">i2", "i4", "u8", "f2", "f4", ">f8"])
+def test_the_samples_type_changes_nothing(dtype):
+    samples = (np.random.default_rng(3).random((3000, 2)) ** 2 * 127).astype(dtype)[:, 0]
+    found, wanted = best_quantizer(samples, 5), best_quantizer(samples.astype(float), 5)
+    assert (found.points.tolist(), found.distortion) == (wanted.points.tolist(), wanted.distortion)
+
+
 def test_few_values_are_their_own_quantizer():
     points, distortion = best_quantizer(np.array([[3, -7], [3, 3]], np.int16), 4)
     assert (points.tolist(), distortion) == ([-7, 3], 0)
