@@ -21,6 +21,7 @@ from zerodelay.jit import inline, kernel
 from zerodelay.universal.codebook import codebook, squared_error
 
 MAX_SWITCHES = 255
+CELLS = 4096  # of the finer quantizer: 16 for each of 256 levels
 
 
 class BestQuantizer(NamedTuple):
@@ -78,7 +79,7 @@ def _last_starts(means: Samples, counts: Samples, levels: int) -> NDArray[np.int
     return starts
 
 
-def _fit(samples: Array, levels: int, cells: int) -> BestQuantizer:
+def _fit(samples: Array, levels: int, cells: int = CELLS) -> BestQuantizer:
     ordered = np.sort(samples, axis=None)  # in the samples' own type: float64 can take four times the memory
     means, counts = _split(ordered, cells)
     points, counts = np.sort(means), counts[means.argsort()]
@@ -93,8 +94,8 @@ def _fit(samples: Array, levels: int, cells: int) -> BestQuantizer:
 def best_quantizer(samples: ArrayLike, levels: int) -> BestQuantizer:
     """The quantizer with the least squared error on these samples, all channels taken together.
 
-    It is exact for up to K = max(1024, 16 * levels) distinct values. With more, thresholds are chosen
-    among K places that follow the samples, outliers included, which costs under 0.01 dB in practice.
+    It is exact for up to 4,096 distinct values. With more, thresholds are chosen among that many
+    places that follow the samples, outliers included, which costs under 0.01 dB in practice.
     """
     levels, given = whole_number("levels", levels, *LIMITS["levels"]), as_array(samples)
     if given.dtype.kind not in "iuf" or not given.size:
@@ -102,7 +103,7 @@ def best_quantizer(samples: ArrayLike, levels: int) -> BestQuantizer:
     values = given if given.dtype in list(FULL_SCALE) else given.astype(np.float64)
     if not -MAX_SAMPLE <= float(values.min()) <= float(values.max()) <= MAX_SAMPLE:
         raise InputError("samples must be finite, and within 2**40 of zero")
-    return _fit(values, levels, max(1024, 16 * levels))
+    return _fit(values, levels)
 
 
 def _cheapest_runs(losses: Samples, switches: int) -> list[tuple[int, int]]:
@@ -137,9 +138,9 @@ def best_switching(samples: Array, levels: int, switches: int) -> float:
     marks = np.unique(np.linspace(0, len(samples), 2049).astype(int))
     cuts = np.unique(np.linspace(0, len(samples), max(32, 2 * switches) + 1).astype(int)).tolist()
     candidates = [_fit(samples[start:stop], levels, cells).points for start, stop in pairwise(cuts)]
-    fitted = [_fit(samples, levels, cells).points]
+    parts = [samples]
     for _ in range(3):
-        pool = fitted + candidates
+        pool = [_fit(part, levels, cells).points for part in parts] + candidates
         books = [codebook(points) for points in pool]
         blocks = (samples[start:stop].astype(np.float64) for start, stop in pairwise(marks))
         losses = [[squared_error(book, block) for book in books] for block in blocks]
@@ -150,6 +151,4 @@ def best_switching(samples: Array, levels: int, switches: int) -> float:
             gains = (_errors(pool[earlier], near) - _errors(pool[later], near)).cumsum()
             cuts.append(start + int(np.append(0.0, gains).argmin()))
         parts = [part for part in np.split(samples, cuts[1:]) if len(part)]
-        fits = [_fit(part, levels, cells) for part in parts]
-        fitted = [fit.points for fit in fits]
-    return sum(fit.distortion * len(part) for fit, part in zip(fits, parts, strict=True)) / len(samples)
+    return sum(_fit(part, levels).distortion * len(part) for part in parts) / len(samples)

@@ -24,7 +24,7 @@ def test_best_quantizer_agrees_with_exact_k_means(least_loss, source, levels):
     points, distortion = best_quantizer(samples, levels)
     least = least_loss(samples - 1000, levels) / len(samples)
     assert distortion == pytest.approx(np.square(samples[:, None] - points).min(axis=1).mean())
-    assert least * (1 - 1e-6) <= distortion < 1.005 * least
+    assert least * (1 - 1e-6) <= distortion < (1.002 if levels == 256 else 1.00002) * least
 
 
 TENTH_OF_A_DECIBEL = 10**0.01
