@@ -79,7 +79,7 @@ def analyze(
     if array.ndim not in (1, 2) or not array.size:
         raise InputError(f"there is nothing to analyze in an array of shape {array.shape}")
     config, own = configure(samplerate, array.size // len(array), array.dtype, options)
-    frames = Intake(config).take(array).astype(config.dtype, copy=False)
+    frames = Intake(config, own).take(array).astype(config.dtype, copy=False)
     if best_switches is not None:
         best_switches = whole_number("best_switches", best_switches, 0, MAX_SWITCHES)
 

@@ -70,6 +70,11 @@ def test_short_inputs_keep_their_bound(mode, frames):
     assert report.distortion <= report.bound * (1 + 1e-12)
 
 
+def test_samples_beyond_the_default_range_are_refused_as_by_encode():
+    with pytest.raises(zd.InputError, match=r"frame 1.*value_range"):
+        zd.analyze([0.5, 50.0], 8000, mode="universal")
+
+
 @pytest.mark.parametrize(
     "samples", [np.zeros(0), np.zeros((2, 2, 2)), np.array([np.nan]), np.zeros(3, np.uint8)]
 )
