@@ -141,13 +141,13 @@ class TwoGridLearner:
         It outlasts a round that a change ended, since that one sample says too little.
         """
         self.histogram.add(batch)
-        losses = [squared_error(quantizer.book, batch.samples) for quantizer in self._drawn]
+        losses = np.array([squared_error(quantizer.book, batch.samples) for quantizer in self._drawn])
         self._losses += losses
         if settling:  # the fallback is in use: one overload must not settle the choice for good
             losses[1] = losses[0]
         self._scores += losses
         self.wait -= len(batch.samples)
-        loss = losses[self._chosen]
+        loss = float(losses[self._chosen])
         if not changed and (self.wait <= 0 or (settling and self._support != self.support)):
             self.redraw()
         return loss

@@ -106,7 +106,7 @@ class AdaptiveHistogram:
             self.width *= 2
         start = round((self.low + self.high) / 2 / self.width) - size // 2
         if self.count:
-            used = np.flatnonzero(self._bins[:, 0] > 0)
+            used = (self._bins[:, 0] > 0).nonzero()[0]
             slots = (used + self._start) // round(self.width / before) - start
             self._bins = np.stack([np.bincount(slots, sums, size) for sums in self._bins[used].T], axis=1)
         self._start = start
@@ -129,17 +129,18 @@ class AdaptiveHistogram:
 
     def fitted_grid(self, levels: int) -> Grid:
         """Points that are dense where the best code points are, and a band of them for each level."""
-        used = np.flatnonzero(self._bins[:, 0] > 0)
+        used = (self._bins[:, 0] > 0).nonzero()[0]
         span = int(used[-1] - used[0])
         if span < levels:
             return self.even_grid(levels)
         points = min(max(6 * levels, levels + BAND - 1 - 2 * len(HEADROOM)), span + 1)
         ranks, order = np.arange(points), np.arange(levels)
         # The best code points follow the cube root of the density: take that function's quantiles.
-        counts, gaps = self._bins[used, 0], np.diff(used)
+        counts, places = self._bins[:, 0][used], used.astype(float)
+        gaps = places[1:] - places[:-1]
         shares = np.concatenate(([0], np.cbrt((counts[:-1] + counts[1:]) * gaps * gaps).cumsum()))
-        ideal = np.interp(ranks / (points - 1) * shares[-1], shares, used)
-        centres = np.interp((order + 0.5) / levels * shares[-1], shares, used)
+        ideal = np.interp(ranks / (points - 1) * shares[-1], shares, places)
+        centres = np.interp((order + 0.5) / levels * shares[-1], shares, places)
         slots = np.maximum.accumulate(np.rint(ideal).astype(np.int64) - ranks)  # at most one to a bin
         slots = np.minimum(slots, used[-1] - points + 1) + ranks
         margins = np.ceil(HEADROOM * span).astype(np.int64) + np.arange(len(HEADROOM))[::-1]
