@@ -8,14 +8,20 @@ from typing import NoReturn
 import click
 
 from zerodelay.cli.commands import zerodelay
+from zerodelay.cli.recording import trap
 from zerodelay.cli.reports import FAILURES, complain
 
-INTERRUPTED, PIPE_CLOSED, TERMINATED = 130, 141, 143  # as a shell reports the signals
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports the signals
+
+
+def _leave(number: int, _: object) -> NoReturn:
+    """By an exception, which clears partial files away."""
+    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
 
 def main() -> NoReturn:
     """Run the command. Whatever goes wrong ends in one line and the usual exit status."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # An exception clears partial files away.
+    trap(_leave)
     try:
         with zerodelay.make_context("zerodelay", sys.argv[1:]) as context:
             zerodelay.invoke(context)

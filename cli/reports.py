@@ -1,7 +1,9 @@
 """What the command says: errors, notes and progress, all on stderr."""
 
+import re
 import sys
 import unicodedata
+from contextlib import suppress
 from functools import cache
 from typing import NoReturn
 
@@ -12,6 +14,8 @@ import zerodelay as zd
 
 FAILURES = (zd.Error, OSError, MemoryError)
 
+# The library's errors name its options, and these are spelled differently as flags.
+_OPTIONS = re.compile(r"(?<!\S)(?:value_range|restart_interval|best_switches)(?![^\s,;])")
 _UNSAFE = {"Cc", "Cs", "Zl", "Zp"}
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
@@ -28,7 +32,13 @@ def printable(text: object) -> str:
 
 def say(line: str) -> None:
     if sys.stderr:  # If it is closed, tqdm would write into the stream on stdout.
-        tqdm.write(printable(line), sys.stderr)
+        with suppress(OSError):  # A terminal that has hung up must not cost a recording.
+            tqdm.write(printable(line), sys.stderr)
+
+
+def note(name: str, text: str) -> None:
+    """Of an input: something that the user should know, though the job goes on."""
+    say(f"zerodelay: {'stdin' if name == '-' else name}: {text}")
 
 
 def complain(error: BaseException, name: object = None) -> None:
@@ -37,6 +47,8 @@ def complain(error: BaseException, name: object = None) -> None:
         cause = error.format_message()
     elif isinstance(error, OSError) and error.strerror:
         name, cause = error.filename or name, error.strerror
+    elif isinstance(error, zd.Error):
+        cause = _OPTIONS.sub(lambda option: "--" + option[0].replace("_", "-"), cause)
     say(f"zerodelay: {cause}" if name is None else f"zerodelay: {name}: {cause}")
 
 
