@@ -1,13 +1,17 @@
 """Plain samples: their precisions, and how headerless bytes become samples and back."""
 
 import io
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import soundfile
 from numpy.typing import NDArray
+
+from zerodelay.cli.tags import Metadata
+from zerodelay.stream.files import seekable
 
 Array = NDArray[Any]
 
@@ -75,15 +79,39 @@ RAW_FORMATS = {
 
 _DECODED_SUBTYPES = {
     **{subtype: subtype for subtype in PRECISIONS if subtype not in ("ULAW", "ALAW")},
-    **dict.fromkeys(("VORBIS", "OPUS", "MPEG_LAYER_I", "MPEG_LAYER_II", "MPEG_LAYER_III"), "FLOAT"),
-    **dict.fromkeys(("ALAC_20", "ALAC_24", "DWVW_24"), "PCM_24"),
-    "ALAC_32": "PCM_32",
+    "DWVW_24": "PCM_24",
 }
 
 
 def kept_subtype(subtype: str) -> str:
     """The plain precision that holds a source. Companded, ADPCM and GSM ones are 16 bits."""
     return _DECODED_SUBTYPES.get(subtype, "PCM_16")
+
+
+def remaining(file: BinaryIO) -> int | None:
+    """The bytes still to read, unless it is a pipe."""
+    return os.fstat(file.fileno()).st_size - file.tell() if seekable(file) else None
+
+
+class FrameReader:
+    """Gives whole frames as soon as their bytes arrive."""
+
+    def __init__(self, file: Any, pcm: Pcm, channels: int) -> None:
+        self._file, self._pcm, self._channels = file, pcm, channels
+        self.frame_size = pcm.width * channels
+        self.size = 0  # the bytes read so far
+        self.rest = b""  # those of them that are not yet a frame
+
+    def blocks(self, limit: int | None, data: bytes = b"") -> Iterator[Array]:
+        """Until `size` reaches the limit or the file ends. `data` was read from the file already."""
+        most = BLOCK_SAMPLES * self._pcm.width
+        while data := data or self._file.read1(most if limit is None else min(most, limit - self.size)):
+            self.size, data = self.size + len(data), self.rest + data
+            whole = len(data) - len(data) % self.frame_size
+            self.rest = data[whole:]
+            if whole:
+                yield self._pcm.unpack(data[:whole], self._channels)
+            data = b""
 
 
 @dataclass
@@ -96,7 +124,11 @@ class Source:
     frames: int | None  # as promised; the blocks have the last word
     blocks: Iterator[Array]
     channel_mask: int = 0
-    tags: dict[str, str] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=Metadata)
+
+    @property
+    def tags(self) -> dict[str, str]:
+        return self.metadata.tags
 
     @property
     def dtype(self) -> str:

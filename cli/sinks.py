@@ -1,6 +1,9 @@
 """Blocks of samples to audio files and pipes, at the stream's precision where the format has it."""
 
+import io
+import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,12 +13,14 @@ import numpy as np
 import soundfile
 
 import zerodelay as zd
-from zerodelay.cli import speakers, wav
+from zerodelay.cli import speakers, tags, wav
 from zerodelay.cli.pcm import PRECISIONS, RAW_FORMATS, Array, Pcm
-from zerodelay.cli.reports import say
+from zerodelay.cli.reports import note
+from zerodelay.stream.files import descriptor_path
 
 ALIASES = {"AIF": "AIFF", "AIFC": "AIFF", "OGA": "OGG", "OPUS": "OGG", "SND": "AU", "WAVE": "WAV", "": "WAV"}
 WRITE_FRAMES = 1 << 14  # libvorbis puts a whole write on the stack.
+MAX_NATIVE_TAG = 1000  # bytes; libsndfile cannot read back a header with much longer ones
 
 
 class Sound(NamedTuple):
@@ -26,93 +31,133 @@ class Sound(NamedTuple):
     frames: int | None = None
 
 
+def is_stream(name: str) -> bool:
+    """Whether an output is stdout or another descriptor, which may be appending, or a device or a pipe."""
+    return name == "-" or bool(descriptor_path(name)) or (Path(name).exists() and not Path(name).is_file())
+
+
 @contextmanager
 def open_output(name: str) -> Iterator[BinaryIO]:
-    if name != "-":
-        with zd.replacing(name) as file:
-            yield file
-    elif sys.stdout is None or sys.stdout.isatty():
-        raise zd.InputError("not writing binary data to a terminal; use -o or a pipe")
-    else:
-        yield sys.stdout.buffer
+    if name == "-" and sys.stdout is None:
+        raise zd.InputError("stdout is closed; use -o")
+    with zd.replacing(sys.stdout.buffer if name == "-" else name) as file:
+        if file.isatty():
+            raise zd.InputError("not writing binary data to a terminal; use -o or a pipe")
+        yield file
+
+
+def format_of(extension: str) -> str | None:
+    """libsndfile's name for it."""
+    form = ALIASES.get(extension.upper(), extension.upper())
+    return form if form in soundfile.available_formats() and form not in ("RAW", "SD2") else None
 
 
 class Sink:
-    """Chooses a format by the output's extension. Its blocks must be of its `dtype`."""
+    """Chooses a format by `extension`, or else by the output's own. Its blocks must be of its `dtype`."""
 
-    def __init__(self, name: str, subtype: str, raw: str | None = None) -> None:
-        extension = Path(name).suffix[1:].upper()
-        self._name, self._raw = name, RAW_FORMATS[raw] if raw else None
-        self._format = ALIASES.get(extension, extension)
+    def __init__(self, name: str, subtype: str, raw: str | None = None, extension: str | None = None) -> None:
+        extension = (extension or Path(name).suffix[1:]).lower()
+        self._name, self._raw, self._wanted = name, RAW_FORMATS[raw] if raw else None, subtype
         if self._raw:
-            self._subtype = self._raw.subtype
-        elif self._format == "RAW" or self._format not in soundfile.available_formats():
-            raise zd.InputError(f"cannot tell a format from .{extension.lower()}; try .wav, .flac or --raw")
+            self._format, self._subtype = "RAW", self._raw.subtype
+        elif form := format_of(extension):
+            self._format = form
+            self._subtype = "OPUS" if extension == "opus" else self._nearest_subtype(subtype)
         else:
-            self._subtype = "OPUS" if extension == "OPUS" else self._nearest_subtype(subtype)
+            raise zd.InputError(f"cannot tell a format from .{extension}; try .wav, .flac or --raw")
         self.dtype = PRECISIONS[self._subtype].dtype if self._subtype in PRECISIONS else "float32"
 
     def _nearest_subtype(self, subtype: str) -> str:
         eight_bits = ["PCM_U8", "PCM_S8", "PCM_16"] if subtype.endswith("8") else []
         for held in (subtype, *eight_bits, "FLOAT", "PCM_32", "PCM_24", "PCM_16"):
             if soundfile.check_format(self._format, held):
-                if PRECISIONS[held].width < PRECISIONS[subtype].width:
-                    say(f"zerodelay: {self._name}: {self._format} cannot hold {subtype}; writing {held}")
                 return held
         return str(soundfile.default_subtype(self._format))
 
     def write(self, sound: Sound, blocks: Iterable[Array]) -> None:
+        texts = tags.joined(sound.tags.items())
         with open_output(self._name) as file:
             if self._raw:
+                self._note_losses(sound, list(texts))
                 _write_pcm(file, self._raw, blocks)
             elif self._format == "WAV":
-                self._write_wav(file, sound, blocks)
+                self._write_wav(file, sound._replace(tags=texts), blocks)
+            elif is_stream(self._name):  # libsndfile and mutagen go back to the header.
+                with tempfile.TemporaryFile() as spool:
+                    self._write_other(spool, sound._replace(tags=texts), blocks)
+                    spool.seek(0)
+                    shutil.copyfileobj(spool, file)
             else:
-                self._write_sound(file, sound, blocks)
+                self._write_other(file, sound._replace(tags=texts), blocks)
 
-    def _note_lost_tags(self, lost: list[str]) -> None:
+    def _note_losses(self, sound: Sound, lost_tags: list[str]) -> None:
+        lost, held, wanted = [], PRECISIONS.get(self._subtype), PRECISIONS[self._wanted]
+        if held and not self._raw:
+            if wanted.dtype.startswith("float") and not held.dtype.startswith("float"):
+                lost.append(f"{self._wanted} (writing {self._subtype}, which clips at full scale)")
+            elif held.width < wanted.width:
+                lost.append(f"{self._wanted} (writing {self._subtype})")
+        if self._format not in ("WAV", "FLAC") and not self._implies_layout(sound):
+            lost.append("the channel layout" if sound.channel_mask else "channels without a layout")
+        if lost_tags:
+            lost.append(f"the tags {', '.join(lost_tags)}")
         if lost:
-            say(f"zerodelay: {self._name}: {self._format} has no place for the tags {', '.join(lost)}")
+            note(
+                "stdout" if self._name == "-" else self._name, f"{self._format} cannot hold {'; '.join(lost)}"
+            )
+
+    def _implies_layout(self, sound: Sound) -> bool:
+        return speakers.is_implied(sound.channel_mask, sound.channels, self._format)
 
     def _write_wav(self, file: BinaryIO, sound: Sound, blocks: Iterable[Array]) -> None:
-        pcm, tags = Pcm(self._subtype), {key.lower(): text for key, text in sound.tags.items()}
-        self._note_lost_tags([key for key in tags if key not in wav.TAG_CHUNKS])
-        tags = {key: text for key, text in tags.items() if key in wav.TAG_CHUNKS}
+        pcm, kept = (
+            Pcm(self._subtype),
+            {key: text for key, text in sound.tags.items() if tags.fits(key, "WAV")},
+        )
+        self._note_losses(sound, [key for key in sound.tags if key not in kept])
 
         def header(size: int | None) -> bytes:
-            return wav.build_header(sound.samplerate, sound.channels, sound.channel_mask, pcm, tags, size)
+            return wav.build_header(sound.samplerate, sound.channels, sound.channel_mask, pcm, kept, size)
 
         promised = None if sound.frames is None else sound.frames * sound.channels * pcm.width
         file.write(header(promised))
         size = _write_pcm(file, pcm, blocks)
-        rewritable = self._name != "-" and file.seekable()  # stdout may be appending
+        rewritable = not is_stream(self._name)
         if rewritable or promised is not None:
             file.write(bytes(size % 2))
         if rewritable:
             file.seek(0)
             file.write(header(size))
 
-    def _write_sound(self, file: BinaryIO, sound: Sound, blocks: Iterable[Array]) -> None:
+    def _write_other(self, file: BinaryIO, sound: Sound, blocks: Iterable[Array]) -> None:
         order = speakers.OGG_CHANNELS.get(sound.channels) if self._format == "OGG" else None
-        form, target = (sound.samplerate, sound.channels, self._subtype), _Witness(file)
-        if not file.seekable():
-            raise zd.InputError(f"{self._format} cannot be written to a pipe; use WAV or --raw")
+        form, target = (sound.samplerate, sound.channels, self._subtype), _DeferredErrorFile(file)
+        kept = {key: text for key, text in sound.tags.items() if tags.fits(key, self._format)}
         try:
             with soundfile.SoundFile(target, "w", *form, format=self._format) as output:
-                self._note_lost_tags([key for key, text in sound.tags.items() if not _tag(output, key, text)])
+                # AIFF gets its own few tags beside ID3, as WAV does.
+                native = {} if self._format in ("FLAC", "OGG", "MP3") else sound.tags
+                stored = [key for key, text in native.items() if _set_tag(output, key, text)]
+                self._note_losses(sound, [key for key in sound.tags if key not in kept and key not in stored])
                 for block in blocks:
                     for start in range(0, len(block), WRITE_FRAMES):
                         part = block[start : start + WRITE_FRAMES]
                         output.write(part[:, np.argsort(order)] if order else part)
-                    target.testify()
+                    target.raise_error()
         except soundfile.LibsndfileError as error:
             form_name = f"{sound.channels} channels at {sound.samplerate} Hz as {self._format}"
             raise zd.InputError(f"cannot write {form_name}: {error.error_string}") from None
-        target.testify()
+        target.raise_error()
+        if not file.seek(0, io.SEEK_END):
+            raise zd.InputError(f"there are no samples, and libsndfile writes no {self._format} without any")
+        if self._format == "FLAC" and not self._implies_layout(sound):
+            kept[tags.CHANNEL_MASK] = f"0x{sound.channel_mask:04X}"
+        if kept:
+            tags.write(file, self._format, kept)
 
 
-class _Witness:
-    """A file that keeps its failure for later. libsndfile ignores one in a FLAC's or an Ogg's last pages."""
+class _DeferredErrorFile:
+    """Keeps a failure to be raised later. libsndfile ignores one in a FLAC's or an Ogg's last pages."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self.tell = file, file.tell
@@ -131,16 +176,16 @@ class _Witness:
         except BaseException as failure:  # Ctrl-C too: nothing can be raised through libsndfile.
             self._failure = self._failure or failure
 
-    def testify(self) -> None:
+    def raise_error(self) -> None:
         if self._failure:
             raise self._failure
 
 
-def _tag(output: soundfile.SoundFile, key: str, text: str) -> bool:
-    if key.lower() not in (*wav.TAG_CHUNKS, "license"):
+def _set_tag(output: soundfile.SoundFile, key: str, text: str) -> bool:
+    if key not in wav.TAG_CHUNKS or len(text.encode()) > MAX_NATIVE_TAG:
         return False
     try:
-        setattr(output, key.lower(), text)
+        setattr(output, key, tags.on_one_line(text))
     except soundfile.LibsndfileError:
         return False
     return True

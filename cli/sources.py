@@ -1,114 +1,139 @@
-"""Audio files and pipes as blocks of samples, at their own precision."""
+"""Audio files and pipes as blocks of samples, at their own precision.
 
-import os
+The first bytes choose the reader: ours for PCM in WAV, libsndfile for AIFF, AU and the older
+PCM formats, and FFmpeg for everything else.
+"""
+
+import io
+import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import soundfile
 
 import zerodelay as zd
-from zerodelay.cli import sndfile, wav
-from zerodelay.cli.pcm import BLOCK_SAMPLES, RAW_FORMATS, Array, Pcm, Source, kept_subtype
-from zerodelay.cli.reports import say
+from zerodelay.cli import parts, sndfile, tags, wav, wav_source
+from zerodelay.cli.pcm import RAW_FORMATS, Array, FrameReader, Source, kept_subtype, remaining
+from zerodelay.cli.recording import Recording
+from zerodelay.cli.reports import note
+from zerodelay.stream.files import seekable
 
-MAX_TRAILER = 1 << 10  # what may follow a WAV file unremarked, such as an ID3v1 tag
+SIGNATURE_SIZE = 32
+# Where FFmpeg's own guess would fail after a long tag, or in a very short file.
+_DEMUXERS = {rb"fLaC": "flac", rb"OggS": "ogg", parts.MPEG_SYNC: "mp3"}
 
 
 @contextmanager
-def open_input(name: str) -> Iterator[BinaryIO]:
-    if name != "-":
-        with Path(name).open("rb") as file:
-            yield file
-    elif sys.stdin is None or sys.stdin.isatty():
+def open_input(name: str, recording: Recording | None = None) -> Iterator[BinaryIO]:
+    """A file, or stdin for "-". A pipe starts the `recording`."""
+    if name == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise zd.InputError("name a file, or pipe one in")
-    else:
-        yield sys.stdin.buffer
+    with ExitStack() as stack:
+        file = sys.stdin.buffer if name == "-" else stack.enter_context(Path(name).open("rb"))
+        yield recording.read(file) if recording and not seekable(file) else file
 
 
 @contextmanager
 def open_source(
-    name: str, raw: str | None = None, rate: int | None = None, channels: int | None = None
+    name: str,
+    raw: str | None = None,
+    rate: int | None = None,
+    channels: int | None = None,
+    *,
+    recording: Recording | None = None,
+    wait_for_tags: bool = False,
 ) -> Iterator[Source]:
-    """A file, or stdin for "-". `raw`, `rate` and `channels` describe headerless PCM."""
+    """A file, or stdin for "-". `raw`, `rate` and `channels` describe headerless PCM.
+
+    With `wait_for_tags`, a piped WAV that announces chunks after its samples is read to its end first.
+    """
     if (raw is None) != (rate is None) or (raw is None) != (channels is None):
         raise zd.InputError("headerless PCM needs all of --raw, --rate and --channels")
     with ExitStack() as stack:
-        file = stack.enter_context(open_input(name))
+        file = stack.enter_context(open_input(name, recording))
         try:
             if raw and rate and channels:
-                pcm = RAW_FORMATS[raw]
-                yield _pcm_source(file, pcm, rate, channels, _raw_blocks(file, pcm, channels))
+                reader = FrameReader(file, RAW_FORMATS[raw], channels)
+                frames, subtype = (remaining(file) or 0) // reader.frame_size, RAW_FORMATS[raw].subtype
+                blocks = _raw_blocks(reader, name, seekable(file))
+                yield Source(rate, channels, kept_subtype(subtype), frames or None, blocks)
             else:
-                yield _open_audio(file, name, stack)
+                yield _open_audio(file, name, wait_for_tags, stack)
         except soundfile.LibsndfileError as error:
             raise zd.InputError(f"cannot read this as audio: {error.error_string}") from None
 
 
-def _open_audio(file: BinaryIO, name: str, stack: ExitStack) -> Source:
-    start, mask = file.read(12), 0
-    if not start:
+def _raw_blocks(reader: FrameReader, name: str, is_file: bool) -> Iterator[Array]:
+    yield from reader.blocks(None)
+    if reader.rest:
+        cause = f"{reader.size} bytes are not whole frames of {reader.frame_size}"
+        if is_file or reader.size < reader.frame_size:
+            raise zd.InputError(f"{cause}; check --raw and --channels")
+        note(name, f"{cause}; coding the whole ones, but check --raw and --channels")
+
+
+def _open_audio(file: BinaryIO, name: str, wait_for_tags: bool, stack: ExitStack) -> Source:
+    id3, start = bytearray(), file.read(10)
+    while length := tags.id3_length(start):
+        id3 += start + file.read(length - 10)
+        start = file.read(10)
+    start += file.read(2)
+    if not id3 and not start:
         raise zd.InputError("the input is empty")
     if start.startswith(b"\0ZDC"):
         raise zd.InputError("this is a zerodelay stream already")
-    if start.startswith(wav.MAGICS) and start.endswith(b"WAVE"):
-        header = wav.read_header(file, start)
-        if header.pcm:
-            blocks = _wav_blocks(file, name, header, header.pcm)
-            source = _pcm_source(file, header.pcm, header.samplerate, header.channels, blocks)
-            source.channel_mask, source.tags = header.channel_mask, sndfile.wav_tags(file, header.text)
-            return source
-        start, mask = header.text, header.channel_mask
-    if not file.seekable() or file.tell() != len(start):
-        spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        spool.write(start)
-        shutil.copyfileobj(file, spool)
-        spool.flush()
-        file = spool
-    return sndfile.open_source(file, mask, stack)
+    if not (start.startswith(wav.MAGICS) and start.endswith(b"WAVE")):
+        return _open_other(_whole(file, bytes(id3) + start, stack), name, len(id3), stack)
+    header = wav.read_header(file, start)
+    if not header.pcm or (wait_for_tags and header.size and header.trailer > 8):
+        file = _whole(file, header.text, stack)
+    if id3:
+        header.chunks.append((b"id3 ", bytes(id3)))
+    if header.pcm:
+        return wav_source.open_source(file, name, header, header.pcm)
+    metadata = wav_source.read_metadata(file, header)
+    wav_source.check_length(file, name, header)
+    return replace(_open_ffmpeg(_unbuffered(file), name, "wav", stack), metadata=metadata)
 
 
-def _remaining(file: BinaryIO) -> int | None:
-    return os.fstat(file.fileno()).st_size - file.tell() if file.seekable() else None
+def _whole(file: BinaryIO, read: bytes, stack: ExitStack) -> BinaryIO:
+    """A seekable file that begins with what has been `read`, and stands after it."""
+    if seekable(file) and file.tell() == len(read):
+        return file
+    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    spool.write(read)
+    shutil.copyfileobj(file, spool)
+    spool.flush()
+    spool.seek(len(read))
+    return spool
 
 
-def _pcm_source(file: BinaryIO, pcm: Pcm, samplerate: int, channels: int, blocks: Iterator[Array]) -> Source:
-    size = _remaining(file)
-    frames = size // (pcm.width * channels) if size else None
-    return Source(samplerate, channels, kept_subtype(pcm.subtype), frames, blocks)
+def _unbuffered(file: BinaryIO) -> io.FileIO:
+    """The libraries move the descriptor, which a buffer would not notice. It also has no name to judge by."""
+    return io.FileIO(file.fileno(), closefd=False)
 
 
-def _pcm_blocks(file: Any, pcm: Pcm, channels: int, size: int | None) -> Generator[Array, None, int]:
-    """Whole frames as soon as they arrive. Returns the number of bytes read."""
-    rest, done, frame_size, most = b"", 0, pcm.width * channels, BLOCK_SAMPLES * pcm.width
-    while data := file.read1(most if size is None else min(most, size - done)):
-        done, data = done + len(data), rest + data
-        whole = len(data) - len(data) % frame_size
-        rest = data[whole:]
-        if whole:
-            yield pcm.unpack(data[:whole], channels)
-    return done
-
-
-def _raw_blocks(file: BinaryIO, pcm: Pcm, channels: int) -> Iterator[Array]:
-    size = yield from _pcm_blocks(file, pcm, channels, None)
-    if size % (pcm.width * channels):
+def _open_other(whole: BinaryIO, name: str, start: int, stack: ExitStack) -> Source:
+    (file := _unbuffered(whole)).seek(start)
+    head = file.read(1 << 13)
+    is_pcm = re.match(b"|".join(sndfile.SIGNATURES), head, re.DOTALL)
+    if (is_pcm or head.startswith((b"caff", b"riff"))) and head[:SIGNATURE_SIZE] in head[SIGNATURE_SIZE:]:
         raise zd.InputError(
-            f"{size} bytes are not whole frames of {pcm.width * channels}; check --raw and --channels"
+            "its header is repeated among the samples, as sox does in a pipe; pipe WAV instead"
         )
+    if is_pcm:
+        return sndfile.open_source(file, name, start, stack)
+    demuxer = next((demuxer for pattern, demuxer in _DEMUXERS.items() if re.match(pattern, head)), None)
+    return _open_ffmpeg(file, name, demuxer, stack)
 
 
-def _wav_blocks(file: BinaryIO, name: str, header: wav.Header, pcm: Pcm) -> Iterator[Array]:
-    size, remaining = header.size, _remaining(file)
-    if size is not None and remaining and remaining > size:
-        size += (remaining - size) >> 32 << 32  # Past 4 GiB, some writers let the size wrap.
-    done = yield from _pcm_blocks(file, pcm, header.channels, size)
-    if size is not None and done < size:
-        say(f"zerodelay: {name}: the WAV file ends {size - done} bytes early; coding what is there")
-    left = sum(map(len, iter(lambda: file.read(BLOCK_SAMPLES), b"")))  # It also lets a pipe's writer finish.
-    if left > header.trailer + MAX_TRAILER:
-        say(f"zerodelay: {name}: {left - header.trailer} bytes follow the WAV file's end, and are not coded")
+def _open_ffmpeg(file: io.FileIO, name: str, demuxer: str | None, stack: ExitStack) -> Source:
+    from zerodelay.cli import ffmpeg  # PyAV takes long to load, and a WAV pipe should start at once.
+
+    return ffmpeg.open_source(file, name, demuxer, stack)

@@ -5,11 +5,14 @@ and does not tell the channel mask.
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import BinaryIO, NamedTuple
 
 import zerodelay as zd
 from zerodelay.cli.pcm import Pcm
+from zerodelay.cli.tags import SEPARATOR, build_id3, on_one_line
+
+Chunk = tuple[bytes, bytes]  # its name and its body
 
 MAGICS = (b"RIFF", b"RIFX", b"RF64", b"BW64")
 MAX_HEADER, MAX_CHUNKS = 1 << 26, 1000
@@ -39,6 +42,16 @@ TAG_CHUNKS = {
     "tracknumber": b"ITRK",
     "genre": b"IGNR",
 }
+_INFO_NAMES = {chunk: name for name, chunk in TAG_CHUNKS.items()} | {
+    b"IPRT": "tracknumber",
+    b"IENG": "engineer",
+    b"IKEY": "keywords",
+    b"ILNG": "language",
+    b"IMED": "media",
+    b"ISBJ": "subject",
+    b"ISRC": "source",
+    b"ITCH": "encodedby",
+}
 
 
 class Header(NamedTuple):
@@ -49,11 +62,16 @@ class Header(NamedTuple):
     size: int | None  # of the samples, or None if they run to the end
     trailer: int  # the bytes of chunks that follow them
     text: bytes  # all that was read
+    chunks: list[Chunk]  # those before the samples
+
+    @property
+    def big_endian(self) -> bool:
+        return self.text.startswith(b"RIFX")
 
 
 def read_header(file: BinaryIO, start: bytes) -> Header:
     """Read as far as the first sample. `start` is the first twelve bytes."""
-    order, text, chunks = ">" if start.startswith(b"RIFX") else "<", bytearray(start), {}
+    order, text, listed = ">" if start.startswith(b"RIFX") else "<", bytearray(start), []
 
     def take(size: int) -> bytes:
         if len(text) + size > MAX_HEADER:
@@ -67,16 +85,21 @@ def read_header(file: BinaryIO, start: bytes) -> Header:
         name, size = struct.unpack(order + "4sI", take(8))
         if name == b"data":
             break
-        chunks[name] = take(size + size % 2)
+        listed.append((name, take(size + size % 2)[:size]))
     else:
         raise zd.InputError(f"the WAV header is damaged, or has over {MAX_CHUNKS} chunks")
+    chunks = dict(listed)
     (whole,) = struct.unpack_from(order + "I", start, 4)
     if size == UNKNOWN and len(chunks.get(b"ds64", b"")) >= 16:
         whole, size = struct.unpack_from("<QQ", chunks[b"ds64"])
     trailer = 0 if whole == UNKNOWN else max(8 + whole - len(text) - size, 0)
     endless = (size == 0 or size >= PLACEHOLDERS) and trailer <= 8
     return Header(
-        *_read_format(chunks.get(b"fmt ", b""), order), None if endless else size, trailer, bytes(text)
+        *_read_format(chunks.get(b"fmt ", b""), order),
+        None if endless else size,
+        trailer,
+        bytes(text),
+        listed,
     )
 
 
@@ -97,6 +120,26 @@ def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, Pcm | None]:
     return samplerate, channels, mask, Pcm(subtype, order == ">") if subtype else None
 
 
+def info_texts(body: bytes, big_endian: bool) -> Iterator[tuple[str, bytes]]:
+    """The tags in a LIST chunk of type INFO."""
+    offset = 4
+    while offset + 8 <= len(body):
+        name, length = struct.unpack_from(">4sI" if big_endian else "<4sI", body, offset)
+        offset += 8 + length
+        yield _INFO_NAMES.get(name, name.decode("latin-1")), body[offset - length : offset]
+        offset += length % 2 and body[offset : offset + 1] == b"\0"  # Some writers leave the pad byte out.
+
+
+def _tag_chunks(tags: Mapping[str, str]) -> bytes:
+    """INFO, which every program reads, and ID3 as well if INFO cannot say it all."""
+    usual = {TAG_CHUNKS[name]: text for name, text in tags.items() if name in TAG_CHUNKS}
+    texts = b"".join(_chunk(name, on_one_line(text).encode() + b"\0") for name, text in usual.items())
+    chunks = _chunk(b"LIST", b"INFO" + texts) if texts else b""
+    if len(usual) < len(tags) or any(SEPARATOR in text for text in usual.values()):
+        chunks += _chunk(b"id3 ", build_id3(tags))
+    return chunks
+
+
 def _chunk(name: bytes, body: bytes) -> bytes:
     return name + struct.pack("<I", len(body)) + body + bytes(len(body) % 2)
 
@@ -113,8 +156,7 @@ def build_header(
         form += struct.pack("<HHII", 22, bits, mask, kind) + GUID_TAIL
     elif kind != INTEGER:
         form += bytes(2)
-    texts = b"".join(_chunk(TAG_CHUNKS[key], text.encode() + b"\0") for key, text in tags.items())
-    middle = _chunk(b"fmt ", form) + (_chunk(b"LIST", b"INFO" + texts) if texts else b"")
+    middle = _chunk(b"fmt ", form) + _tag_chunks(tags)
     magic, whole, room = b"RIFF", UNKNOWN, _chunk(b"JUNK", bytes(28))
     if size is not None:
         whole = 12 + len(room) + len(middle) + size + size % 2

@@ -1,15 +1,12 @@
 """Audio files as people have them are read as libsndfile reads their clean twins, and written so."""
 
 import io
-import os
-import struct
-import threading
-from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
 import soundfile
-from signals import RATE, sound, tone
+from audio_files import SAMPLES, WAYS, opened, patched, saved
+from signals import RATE, tone
 
 import zerodelay as zd
 from zerodelay.cli import wav
@@ -18,38 +15,10 @@ from zerodelay.cli.pcm import RAW_FORMATS, Pcm
 from zerodelay.cli.sinks import Sink, Sound
 from zerodelay.cli.sources import open_source
 
-SAMPLES = sound(9001, 2)
 
-
-def pour(pipe, data):
-    with suppress(BrokenPipeError):  # A reader that refuses the header reads no further.
-        pipe.write_bytes(data)
-
-
-@pytest.fixture(params=["file", "pipe"] if os.name == "posix" else ["file"])
+@pytest.fixture(params=WAYS)
 def opening(request, tmp_path):
-    @contextmanager
-    def opened(data):
-        path = tmp_path / "input"
-        path.unlink(missing_ok=True)
-        if request.param == "pipe":
-            os.mkfifo(path)
-            threading.Thread(target=pour, args=[path, data], daemon=True).start()
-        else:
-            path.write_bytes(data)
-        with open_source(str(path)) as source:
-            yield source
-
-    return opened
-
-
-def saved(samples=SAMPLES, **arguments):
-    soundfile.write(file := io.BytesIO(), samples, RATE, **{"format": "WAV"} | arguments)
-    return file.getvalue()
-
-
-def patched(data, at, form, *values):
-    return data[:at] + struct.pack(form, *values) + data[at + struct.calcsize(form) :]
+    return lambda data: opened(data, request.param, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -105,9 +74,7 @@ def test_a_flac_of_unknown_length_is_read_whole(opening):
         (patched(saved(subtype="PCM_32"), 34, "<H", 24), "ambiguous"),
         (patched(saved(), 22, "<H", 0), "0 channels"),
         (saved()[:30], "ends before"),
-        (saved(format="FLAC")[:9000], "cut short|lost sync"),
-        (patched(saved(format="FLAC"), 21, "B", 0xB0), "12-bit"),
-        (saved(format="OGG") + saved(format="OGG"), "chains"),
+        (saved(format="FLAC")[:9000], "cut short"),
         (b"just some words in a file", "cannot read"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -142,7 +109,7 @@ def test_surround_channels_keep_their_order(tmp_path, extension):
     sink.write(Sound(RATE, 6, 0x3F), [(samples * scale).astype(sink.dtype)])
     with open_source(name) as source:
         assert list(np.abs(np.fft.rfft(source.read(), axis=0)).argmax(axis=0)) == [40, 50, 60, 70, 80, 90]
-        assert source.channel_mask == {"flac": 0x60F, "aiff": 0}.get(extension, 0x3F)
+        assert source.channel_mask == {"aiff": 0}.get(extension, 0x3F)
 
 
 def test_a_wav_past_4_gib_is_rf64(tmp_path):

@@ -167,18 +167,20 @@ def test_a_closed_pipe_ends_quietly():
 
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interruption_keeps_the_old_file(number):
+def test_interrupting_a_file_keeps_the_old_output(number):
     Path("old.zdc").write_bytes(b"old")
-    before = listing()
-    with start("encode", *RAW, "-f", "-o", "old.zdc") as process:
-        process.stdin.write(SAMPLES.tobytes())
+    with Path("long.raw").open("wb") as file:
+        file.truncate(1 << 32)  # sparse
+    with start("encode", "long.raw", *RAW, "-f", "-o", "old.zdc") as process:
         while not any(path.stat().st_size > 9000 for path in Path().glob(".*.part")):
             assert process.poll() is None
             time.sleep(0.02)
         process.send_signal(number)
         assert process.wait() == 128 + number
         assert b"Traceback" not in process.stderr.read()
-    assert listing() == before
+    Path("long.raw").unlink()
+    assert listing().keys() == {"a.wav", "old.zdc"}
+    assert Path("old.zdc").read_bytes() == b"old"
 
 
 @posix

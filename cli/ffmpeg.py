@@ -1,0 +1,316 @@
+"""Reading compressed formats through PyAV.
+
+FFmpeg skips damage and goes on, so its log, its timestamps and the promised length are all checked.
+"""
+
+import io
+import re
+import tempfile
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain
+from typing import Any, NamedTuple
+
+import av
+import av.logging
+import numpy as np
+
+import zerodelay as zd
+from zerodelay.cli import parts, speakers, tags
+from zerodelay.cli.pcm import BLOCK_SAMPLES, Array, Source
+from zerodelay.cli.reports import note
+
+# The demuxers that may run, with the kinds of tag that mutagen reads for each. None of them is a playlist.
+DEMUXERS = {
+    "flac": ("flac", "id3"),
+    "ogg": ("ogg",),
+    "mov": ("mp4",),
+    **dict.fromkeys(("mp3", "aac", "ac3", "eac3"), ("id3", "ape")),
+    **dict.fromkeys(("wv", "ape", "tta", "tak", "mpc", "mpc8"), ("ape", "id3")),
+    **dict.fromkeys(("matroska", "asf", "caf", "w64", "wav", "amr", "dts", "avi", "flv", "mpegts"), ()),
+}
+_OPTIONS = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"}
+_NOT_TAGS = {"major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id", "duration"}
+_SUBTYPES = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_32", "flt": "FLOAT", "dbl": "DOUBLE"}
+_SPLITTERS = {"mp3": parts.mp3_parts, "ogg": parts.ogg_links}
+COPY_SIZE = 1 << 20
+LAST_PACKETS = 3  # A fault that no more than these follow is the file's end: demuxers read ahead.
+
+av.logging.set_level(av.logging.INFO)
+av.logging.set_skip_repeated(False)  # Or a fault would be hidden by the same one in the file before.
+
+
+class _Form(NamedTuple):
+    """What must stay the same from the first frame to the last."""
+
+    samplerate: int
+    channels: int
+    sample_format: str
+
+    def __str__(self) -> str:
+        channels = f"{self.channels} channel{'s' * (self.channels > 1)}"
+        return f"{channels} at {self.samplerate} Hz ({self.sample_format})"
+
+
+def _form(frame: av.AudioFrame) -> _Form:
+    return _Form(frame.sample_rate, frame.layout.nb_channels, frame.format.name)
+
+
+def _errors(log: list[tuple[int, str, str]]) -> list[str]:
+    return [text.strip() for level, _, text in log if level <= av.logging.ERROR]
+
+
+class _Track:
+    """The audio of one file, or of one part of a joined file."""
+
+    def __init__(
+        self,
+        file: io.FileIO,
+        demuxer: str | None,
+        stack: ExitStack,
+        part: range = range(0),
+        joined: bool = False,
+    ) -> None:
+        """The file's reads must run no Python, since PyAV takes a Ctrl-C there for the file's end."""
+        file.seek(0)
+        self.joined, self._end = joined, part.stop
+        options = _OPTIONS | {"skip_initial_bytes": str(part.start)}
+        with av.logging.Capture() as log:
+            try:
+                self.container = stack.enter_context(
+                    av.open(file, "r", demuxer, container_options=options, metadata_errors="replace")
+                )
+            except (av.FFmpegError, OSError):
+                raise zd.InputError(f"cannot read this as audio: {_cause(log)}") from None
+        stream = self.container.streams.best("audio")
+        if not isinstance(stream, av.AudioStream) or stream.codec_context is None:
+            raise zd.InputError("the file has no audio that FFmpeg can decode")
+        self.stream, self.demuxer = stream, self.container.format.name.split(",")[0]
+        self.codec = stream.codec_context
+        self.codec.thread_count = 1  # The log is captured thread by thread.
+        self.codec.options = {"err_detect": "crccheck"}
+        self.seconds = float((stream.duration or 0) * (stream.time_base or 0))
+        self.exact = not any(text.startswith("Estimating duration") for *_, text in log)
+        # The first packets are read on opening, so their faults are logged there.
+        self.early_faults = _errors([entry for entry in log if entry[1] == self.container.format.name])
+
+    def bits(self) -> int | None:
+        """Of the samples before they were widened. PyAV tells it only in words."""
+        if self.codec.name == "pcm_s8":
+            return 8
+        line = rf"^  Stream #0:{self.stream.index}\b.*: Audio: .* \((\d+) bit\)"
+        summary = self.container.dumps_format()  # type: ignore[attr-defined]
+        found = re.search(line, summary, re.MULTILINE)
+        return int(found[1]) if found else None
+
+    def packets(self) -> Iterator[tuple[list[av.AudioFrame], bool]]:
+        """Each packet's frames, and whether there was a fault."""
+        packets: Iterator[av.Packet[Any]] = self.container.demux(self.stream)
+        while True:
+            with av.logging.Capture() as log:
+                try:
+                    packet = next(packets, None)
+                    if packet is None or 0 < self._end <= (packet.pos or 0):
+                        break
+                    if self.demuxer == "mp3" and packet.size > 128 and bytes(packet).startswith(b"TAG"):
+                        packet = av.Packet(bytes(packet)[128:])  # FFmpeg would drop the frame with the tag.
+                    frames, faulty = self.codec.decode(packet), packet.is_corrupt
+                except (av.FFmpegError, OSError):
+                    frames, faulty = [], True
+            yield frames, faulty or bool(log and _errors(log))
+        yield [], bool(_errors(log))
+
+
+def _cause(log: list[tuple[int, str, str]]) -> str:
+    errors = _errors(log)
+    if not errors or any("whitelist" in text for text in errors):
+        return "its format is unknown, or its header is damaged"
+    return errors[0]
+
+
+def _checked_frames(track: _Track, name: str, before: float) -> Iterator[av.AudioFrame]:
+    """Damage is an error, and an early end gets a note. `before` is the length of the earlier parts."""
+    done = longest = after_fault = rate = 0
+    fault = first = last = None
+    for frames, faulty in track.packets():
+        after_fault += bool(frames) and fault is not None
+        if faulty and fault is None:
+            fault = done
+        for frame in frames:
+            rate, time = frame.sample_rate, frame.time
+            if time is not None:
+                first = time if first is None else first
+                last = (time - first) * rate + frame.samples
+                if track.demuxer == "flac" and fault is None and round(last) != done + frame.samples:
+                    fault = done  # Its frames are numbered.
+            done, longest = done + frame.samples, max(longest, frame.samples)
+            yield frame
+        if fault is not None and after_fault > LAST_PACKETS:
+            raise zd.InputError(f"the file is damaged at {before + fault / rate:.2f} s")
+    if not done:
+        if fault is not None or track.seconds or track.early_faults:
+            raise zd.InputError("the file is damaged or cut short: none of its audio can be decoded")
+        return
+    promised = round(track.seconds * rate) if track.exact else 0
+    missing = round(max(promised, last or 0)) - done
+    if track.demuxer == "flac" and promised:
+        if done < promised or after_fault:
+            place = f"{(done if fault is None else fault) / rate:.2f} s"
+            raise zd.InputError(f"the FLAC file is damaged or cut short at {place}")
+    elif fault is not None:
+        note(name, f"the file is damaged or cut short at {before + fault / rate:.2f} s; coding what is there")
+    elif missing >= longest:
+        note(
+            name, f"the file lacks {missing / rate:.2f} s of the length that it states; coding what is there"
+        )
+    elif track.early_faults:
+        note(name, f"the file may be damaged or cut short ({track.early_faults[0]}); coding what is there")
+
+
+def _without_padding(frames: Iterator[av.AudioFrame], seconds: float) -> Iterator[tuple[av.AudioFrame, int]]:
+    """Frames with the number of samples to keep. FFmpeg leaves the padding in MP4 and in a short Ogg Vorbis."""
+    done, held = 0, None
+    for frame in frames:
+        if held:
+            yield held, held.samples
+            done += held.samples
+        held = frame
+    if held:
+        left = round(seconds * held.sample_rate) - done
+        yield held, left if 0 < left < held.samples else held.samples
+
+
+def _samples(frame: av.AudioFrame) -> Array:
+    samples = frame.to_ndarray()
+    samples = samples.T if frame.format.is_planar else samples.reshape(frame.samples, -1)
+    return (samples.astype(np.int16) - 128) << 8 if samples.dtype == np.uint8 else samples
+
+
+def _blocks(
+    frames: Iterator[tuple[av.AudioFrame, int]], form: _Form, order: list[int] | None
+) -> Iterator[Array]:
+    def join(pieces: list[Array]) -> Array:
+        return np.concatenate(pieces)[:, order or slice(None)]
+
+    pieces: list[Array] = []
+    done, due = 0, BLOCK_SAMPLES // form.channels
+    for frame, count in frames:
+        if _form(frame) != form:
+            change = f"from {form} to {_form(frame)} at {done / form.samplerate:.2f} s"
+            raise zd.InputError(f"the audio changes {change}; convert it with ffmpeg")
+        pieces.append(_samples(frame)[:count])
+        if (done := done + count) >= due:
+            yield join(pieces)
+            pieces, due = [], done + BLOCK_SAMPLES // form.channels
+    if pieces:
+        yield join(pieces)
+
+
+def _copy(file: io.FileIO, part: range, stack: ExitStack) -> io.FileIO:
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.seek(part.start)
+    for start in part[::COPY_SIZE]:
+        copy.write(file.read(min(COPY_SIZE, part.stop - start)))
+    copy.flush()
+    return io.FileIO(copy.fileno(), closefd=False)
+
+
+def _tracks(file: io.FileIO, name: str, demuxer: str | None) -> Generator[_Track, None, None]:
+    """One for each part of the file."""
+    with ExitStack() as stack:
+        if demuxer not in _SPLITTERS:
+            track = _Track(file, demuxer, stack)
+            if (demuxer := track.demuxer) not in _SPLITTERS:
+                yield track
+                return
+    ranges = _SPLITTERS[demuxer](file, name)
+    for part in ranges:
+        with ExitStack() as stack:
+            if len(ranges) == 1:
+                yield _Track(file, demuxer, stack, part)
+            else:
+                yield _Track(_copy(file, part, stack), demuxer, stack, joined=True)
+
+
+def _frames(tracks: Iterator[_Track], name: str) -> Iterator[tuple[av.AudioFrame, int]]:
+    seconds = 0.0
+    for track in tracks:
+        frames = _checked_frames(track, name, seconds)
+        padded = track.demuxer == "mov" or (track.demuxer, track.codec.name) == ("ogg", "vorbis")
+        for frame, count in _without_padding(frames, track.seconds if padded else 0):
+            seconds += count / frame.sample_rate
+            yield frame, count
+
+
+def _subtype(sample_format: av.AudioFormat, bits: int | None) -> str:
+    subtype = _SUBTYPES.get(sample_format.packed.name)
+    if subtype is None:
+        raise zd.InputError(f"cannot read {sample_format.bits}-bit integer samples")
+    if subtype == "PCM_32" and bits and bits <= 24:
+        return "PCM_24"
+    return "PCM_S8" if subtype == "PCM_16" and bits and bits <= 8 else subtype
+
+
+def _other_contents(track: _Track) -> Iterator[tags.Item]:
+    for stream in track.container.streams:
+        if stream.disposition & av.stream.Disposition.attached_pic:
+            yield tags.PICTURES
+        elif stream.index != track.stream.index:
+            yield f"the {'other audio' if stream.type == 'audio' else stream.type} tracks", None
+    if track.container.chapters():
+        yield "chapters", None
+
+
+def _ffmpeg_tags(track: _Track) -> Iterator[tags.Item]:
+    for name, value in (track.stream.metadata | track.container.metadata).items():
+        if (name := name.lower()) not in _NOT_TAGS and (name, value) != ("language", "und"):
+            yield tags.SYNONYMS.get(name, name), value
+
+
+def _metadata(file: io.FileIO, track: _Track) -> list[list[tags.Item]]:
+    """Each kind of tag, the most telling first."""
+    position, kinds = file.tell(), DEMUXERS[track.demuxer]
+    found = [tags.read(file, kind) for kind in kinds]
+    file.seek(position)
+    if kinds in ((), ("mp4",)):  # mutagen does not know QuickTime's tags.
+        found.append(list(_ffmpeg_tags(track)))
+    return [*found, list(_other_contents(track))]
+
+
+def _layout(layout: av.AudioLayout) -> tuple[int | None, list[int] | None]:
+    """WAV's mask, or None if it has no such speakers, and the order that puts the channels in WAV's."""
+    names = [channel.name for channel in layout.channels]
+    if set(names) == {"NONE"}:
+        return 0, None
+    if len(set(names) & set(speakers.NAMES)) < len(names):
+        return None, None
+    bits = [speakers.NAMES.index(name) for name in names]
+    mask, order = sum(1 << bit for bit in bits), sorted(range(len(bits)), key=bits.__getitem__)
+    return 0 if mask == speakers.PLAIN.get(len(bits)) else mask, None if bits == sorted(bits) else order
+
+
+def open_source(file: io.FileIO, name: str, demuxer: str | None, stack: ExitStack) -> Source:
+    """For a seekable file. Without a `demuxer`, FFmpeg tells the format from the bytes."""
+    tracks = stack.enter_context(closing(_tracks(file, name, demuxer)))
+    track = next(tracks)
+    metadata, bits, codec = _metadata(file, track), track.bits(), track.codec
+    samplerate, layout, sample_format = codec.sample_rate, codec.layout, codec.format
+    frames = _frames(chain([track], tracks), name)
+    if first := next(frames, None):  # It knows better than the header, as with HE-AAC.
+        samplerate, layout, sample_format = first[0].sample_rate, first[0].layout, first[0].format
+        frames = chain([first], frames)
+    if not samplerate or not layout.nb_channels or not sample_format:
+        raise zd.InputError("the file is damaged or cut short: none of its audio can be decoded")
+    form, (mask, order) = _Form(samplerate, layout.nb_channels, sample_format.name), _layout(layout)
+    length = None if track.joined else round(track.seconds * samplerate) or None
+    subtype, blocks = _subtype(sample_format, bits), _blocks(frames, form, order)
+    source = Source(samplerate, form.channels, subtype, length, blocks, mask or 0)
+    for items in metadata:
+        source.metadata.add(items)
+    source.metadata.dropped += ["the channel layout"] * (mask is None) + [
+        "the tags of later parts"
+    ] * track.joined
+    # FFmpeg passes over a mask of 0, which says that the channels have no places.
+    if re.fullmatch("0x0+", source.tags.pop(tags.CHANNEL_MASK, ""), re.IGNORECASE):
+        source.channel_mask = 0
+    return source
