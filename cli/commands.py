@@ -10,11 +10,13 @@ from typing import Any
 import click
 
 import zerodelay as zd
-from zerodelay.cli import coding, flags, jobs, reports
+from zerodelay.cli import coding, flags, folders, jobs, reports
 from zerodelay.cli import demo as demonstration
 from zerodelay.cli.analyze import analyze
 from zerodelay.cli.flags import given
+from zerodelay.cli.sinks import format_of
 from zerodelay.cli.sources import open_input
+from zerodelay.cli.tags import SEPARATOR
 
 SUBTYPE = click.Choice(
     ["PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"], case_sensitive=False
@@ -32,19 +34,41 @@ def zerodelay() -> None:
 @flags.coding_options
 @flags.source_options
 @click.option(
-    "--tag", "tags", type=flags.tag, multiple=True, metavar="NAME=TEXT", help="Add or replace a tag."
+    "--tag",
+    "tags",
+    type=flags.tag,
+    multiple=True,
+    metavar="NAME=TEXT",
+    help="Add or replace a tag; repeat for more values.",
 )
 @click.option("--restart-interval", type=float, metavar="SECONDS", help="Between restart points.")
 def encode(
-    inputs: tuple[str, ...], output: str | None, force: bool, quiet: bool, workers: int | None, **rest: Any
+    inputs: tuple[str, ...],
+    recursive: bool,
+    output: str | None,
+    force: bool,
+    quiet: bool,
+    workers: int | None,
+    **rest: Any,
 ) -> None:
     """Code audio files as .zdc, or stdin to stdout."""
-    jobs.run(partial(coding.encode, **given(rest)), ".zdc", inputs, output, force, quiet, workers)
+    extensions = {"raw", "pcm", rest["raw"]} if rest["raw"] else folders.AUDIO_EXTENSIONS
+    work = partial(coding.encode, **given(rest))
+    jobs.run(work, ".zdc", inputs, output, force, quiet, workers, extensions if recursive else ())
+
+
+def _format(text: str) -> str:
+    if not (extension := text.strip().lstrip(".").lower()) or not format_of(extension):
+        raise ValueError(f"{text!r} is not a format that can be written; try wav, flac or aiff")
+    return extension
 
 
 @zerodelay.command()
 @flags.job_options
 @flags.raw_option
+@click.option(
+    "--format", "extension", type=_format, metavar="NAME", help="Such as flac.  [default: by -o, or wav]"
+)
 @click.option(
     "--subtype", type=SUBTYPE, metavar="NAME", help="A precision such as PCM_16.  [default: the source's]"
 )
@@ -52,14 +76,23 @@ def encode(
 @click.option("--stop", type=flags.place, metavar="PLACE", help="The same; not included.")
 @click.option("--join", is_flag=True, help="Begin at the first restart point of a stream under way.")
 @click.option("--salvage", is_flag=True, help="Replace damage with silence, and list the gaps.")
-def decode(inputs: tuple[str, ...], output: str | None, force: bool, quiet: bool, **rest: Any) -> None:
+def decode(
+    inputs: tuple[str, ...], recursive: bool, output: str | None, force: bool, quiet: bool, **rest: Any
+) -> None:
     """Decode .zdc files to WAV or the format of -o, or stdin to stdout."""
-    suffix = ".raw" if rest["raw"] else ".wav"
-    jobs.run(partial(coding.decode, **given(rest)), suffix, inputs, output, force, quiet, rest["workers"])
+    extension = rest["extension"]
+    if extension and rest["raw"]:
+        raise click.UsageError("give only one of --format and --raw")
+    if extension and output and not recursive and not Path(output).is_dir():
+        own = Path(output).suffix[1:]
+        if own and format_of(own) not in (None, format_of(extension)):
+            raise click.UsageError(f"--format {extension} contradicts the name {output}")
+    work, suffix = partial(coding.decode, **given(rest)), ".raw" if rest["raw"] else f".{extension or 'wav'}"
+    jobs.run(work, suffix, inputs, output, force, quiet, rest["workers"], ("zdc",) if recursive else ())
 
 
 @zerodelay.command()
-@click.argument("inputs", nargs=-1, metavar="[FILE]...")
+@flags.inputs_argument
 @click.option("--verify", is_flag=True, help="Decode everything, and fail on any damage.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a file.")
 def info(inputs: tuple[str, ...], verify: bool, as_json: bool) -> None:
@@ -100,7 +133,7 @@ def _lines(name: str, found: "zd.Info", verified: bool) -> list[str]:
         f"  audio   {found.samplerate} Hz, {shape}, {found.subtype}",
         f"  coding  mode {found.mode}{effort}, {levels}, seed {found.seed}",
         f"  size    {reports.rate(found.size, found.frames, found.samplerate, found.channels)}",
-        *(f"  tag     {key}={text}" for key, text in found.tags.items()),
+        *(f"  tag     {key}={value}" for key, text in found.tags.items() for value in text.split(SEPARATOR)),
     ]
 
 

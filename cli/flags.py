@@ -1,6 +1,9 @@
 """The flags that several commands share. They carry the library's names, and it checks their values."""
 
+import glob
+import os
 import re
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
@@ -9,6 +12,8 @@ import click
 from zerodelay.cli.pcm import RAW_FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+WINDOWS = sys.platform == "win32"
 
 
 def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -53,8 +58,24 @@ source_options = _together(
     click.option("--channels", type=click.IntRange(1, 64), metavar="N", help="Of headerless PCM."),
 )
 
+
+def _expand(name: str) -> list[str]:
+    """Windows' shells leave wildcards to the program. click would expand tags too, and [] in names."""
+    if not WINDOWS:
+        return [name]
+    pattern = os.path.expanduser(name).replace("[", "[[]")  # noqa: PTH111 (pathlib's can raise)
+    return sorted(glob.glob(pattern, recursive=True)) or [name]  # noqa: PTH207 (it may be absolute)
+
+
+def _expand_all(_context: object, _parameter: object, names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(match for name in names for match in _expand(name))
+
+
+inputs_argument = click.argument("inputs", nargs=-1, metavar="[FILE]...", callback=_expand_all)
+
 job_options = _together(
-    click.argument("inputs", nargs=-1, metavar="[FILE]..."),
+    inputs_argument,
+    click.option("-r", "--recursive", is_flag=True, help="Walk folders, and mirror them under -o."),
     click.option("-o", "--output", metavar="PATH", help="A file, a folder, or - for stdout."),
     click.option("-f", "--force", is_flag=True, help="Overwrite existing files."),
     click.option("-q", "--quiet", is_flag=True, help="Show no progress and no closing line."),
