@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 import zerodelay as zd
 from zerodelay.cli import reports
 from zerodelay.cli.flags import Place
@@ -14,6 +16,7 @@ from zerodelay.cli.recording import Recording
 from zerodelay.cli.sinks import Sink, Sound, is_stream, open_output
 from zerodelay.cli.sources import open_input, open_source
 from zerodelay.cli.tags import Metadata, joined, within_limits
+from zerodelay.core.intake import FAINTEST_PEAK, faint_channels
 from zerodelay.stream.files import seekable
 
 
@@ -69,18 +72,23 @@ def encode(
                 measure=not job.quiet,
                 **options,
             )
-            size = output.write(encoder.encode(b""))
+            size, peaks = output.write(encoder.encode(b"")), np.zeros(source.channels)
             output.flush()  # With the header, a decoder down the pipe can get ready before the first sample.
             # A compressed format on a pipe has been read to its end by now, and is treated as a file.
             with ending.deferring(recording.stopped or not recording.input_ended):
                 for block in job.watch(source.blocks, source.frames, source.samplerate):
                     size += output.write(encoder.encode(block))
                     output.flush()
+                    if block.dtype.kind == "f" and peaks.min() < FAINTEST_PEAK:
+                        peaks = np.maximum(peaks, np.abs(block).max(axis=0))
             size += output.write(encoder.close())
             output.flush()
         _note_metadata(job.name, source.metadata, kept, given)
         if encoder.clipped:
             reports.note(job.name, f"{encoder.clipped} samples were outside --value-range and were clipped")
+        if "value_range" not in options and (faint := faint_channels(peaks[None])):
+            loss = f"channel {', '.join(map(str, faint))} stays under {FAINTEST_PEAK:g}"
+            reports.note(job.name, f"{loss}, too faint to code well: scale it up")
         ending.raise_failure()
         quality = "no error" if encoder.snr in (None, math.inf) else f"SNR {encoder.snr:.1f} dB"
         job.report(f"{reports.rate(size, job.frames, source.samplerate, source.channels)}, {quality}")

@@ -4,8 +4,8 @@ FFmpeg skips damage and goes on, so its log, its timestamps and the promised len
 """
 
 import io
+import os
 import re
-import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain
@@ -27,13 +27,16 @@ DEMUXERS = {
     "mov": ("mp4",),
     **dict.fromkeys(("mp3", "aac", "ac3", "eac3"), ("id3", "ape")),
     **dict.fromkeys(("wv", "ape", "tta", "tak", "mpc", "mpc8"), ("ape", "id3")),
-    **dict.fromkeys(("matroska", "asf", "caf", "w64", "wav", "amr", "dts", "avi", "flv", "mpegts"), ()),
+    **dict.fromkeys(("caf", "w64", "wav", "voc", "iff", "amr", "dts"), ()),
+    **dict.fromkeys(("matroska", "asf", "avi", "flv", "mpegts"), ()),
 }
+# Our own code checks these by their sizes. FFmpeg believes a placeholder, and calls the last packet corrupt.
+_SIZED = ("caf", "w64", "wav")
 _OPTIONS = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"}
 _NOT_TAGS = {"major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id", "duration"}
 _SUBTYPES = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_32", "flt": "FLOAT", "dbl": "DOUBLE"}
 _SPLITTERS = {"mp3": parts.mp3_parts, "ogg": parts.ogg_links}
-COPY_SIZE = 1 << 20
+MAX_TRAILER = 1 << 13  # bytes of padding and tags, beside a twentieth of the file for an index
 LAST_PACKETS = 3  # A fault that no more than these follow is the file's end: demuxers read ahead.
 
 av.logging.set_level(av.logging.INFO)
@@ -60,6 +63,16 @@ def _errors(log: list[tuple[int, str, str]]) -> list[str]:
     return [text.strip() for level, _, text in log if level <= av.logging.ERROR]
 
 
+class _File(io.FileIO):
+    """Its reads must run no Python, since PyAV takes a Ctrl-C there for the file's end."""
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        try:
+            return super().seek(offset, whence)
+        except OSError:  # A damaged size led here, and PyAV would print a traceback.
+            return -1
+
+
 class _Track:
     """The audio of one file, or of one part of a joined file."""
 
@@ -71,9 +84,9 @@ class _Track:
         part: range = range(0),
         joined: bool = False,
     ) -> None:
-        """The file's reads must run no Python, since PyAV takes a Ctrl-C there for the file's end."""
-        file.seek(0)
-        self.joined, self._end = joined, part.stop
+        (file := _File(file.fileno(), closefd=False)).seek(0)
+        self.joined, self._file, self._end = joined, file, part.stop
+        self._reached = 0  # the end of the last packet
         options = _OPTIONS | {"skip_initial_bytes": str(part.start)}
         with av.logging.Capture() as log:
             try:
@@ -90,7 +103,8 @@ class _Track:
         self.codec.thread_count = 1  # The log is captured thread by thread.
         self.codec.options = {"err_detect": "crccheck"}
         self.seconds = float((stream.duration or 0) * (stream.time_base or 0))
-        self.exact = not any(text.startswith("Estimating duration") for *_, text in log)
+        estimated = any(text.startswith("Estimating duration") for *_, text in log)
+        self.exact = not estimated and self.demuxer not in _SIZED
         # The first packets are read on opening, so their faults are logged there.
         self.early_faults = _errors([entry for entry in log if entry[1] == self.container.format.name])
 
@@ -114,17 +128,28 @@ class _Track:
                         break
                     if self.demuxer == "mp3" and packet.size > 128 and bytes(packet).startswith(b"TAG"):
                         packet = av.Packet(bytes(packet)[128:])  # FFmpeg would drop the frame with the tag.
-                    frames, faulty = self.codec.decode(packet), packet.is_corrupt
+                    if packet.pos is not None:
+                        self._reached = max(self._reached, packet.pos + packet.size)
+                    frames = self.codec.decode(packet)
+                    faulty = packet.is_corrupt and self.demuxer not in _SIZED
                 except (av.FFmpegError, OSError):
                     frames, faulty = [], True
             yield frames, faulty or bool(log and _errors(log))
         yield [], bool(_errors(log))
 
+    def check_rest(self) -> None:
+        """Raise if there seems to be audio after the last packet."""
+        if self.demuxer in ("mov", "asf", "tta", "ape", "wv") and parts.is_joined(self._file, self._reached):
+            raise zd.InputError("another file follows this one's end; join them with ffmpeg")
+        size = os.fstat(self._file.fileno()).st_size
+        if self.demuxer in ("caf", "w64", "voc") and size - self._reached > max(MAX_TRAILER, size // 20):
+            raise zd.InputError(f"the file is damaged or unfinished at byte {self._reached} of {size}")
+
 
 def _cause(log: list[tuple[int, str, str]]) -> str:
     errors = _errors(log)
     if not errors or any("whitelist" in text for text in errors):
-        return "its format is unknown, or its header is damaged"
+        return "its format is unknown, or its header is damaged; headerless PCM needs --raw"
     return errors[0]
 
 
@@ -133,7 +158,7 @@ def _checked_frames(track: _Track, name: str, before: float) -> Iterator[av.Audi
     done = longest = after_fault = rate = 0
     fault = first = last = None
     for frames, faulty in track.packets():
-        after_fault += bool(frames) and fault is not None
+        after_fault += (bool(frames) or faulty) and fault is not None
         if faulty and fault is None:
             fault = done
         for frame in frames:
@@ -146,7 +171,9 @@ def _checked_frames(track: _Track, name: str, before: float) -> Iterator[av.Audi
             done, longest = done + frame.samples, max(longest, frame.samples)
             yield frame
         if fault is not None and after_fault > LAST_PACKETS:
-            raise zd.InputError(f"the file is damaged at {before + fault / rate:.2f} s")
+            place = f"{before + fault / (rate or 1):.2f} s"
+            raise zd.InputError(f"the file is damaged at {place}; ffmpeg may convert what is left")
+    track.check_rest()
     if not done:
         if fault is not None or track.seconds or track.early_faults:
             raise zd.InputError("the file is damaged or cut short: none of its audio can be decoded")
@@ -159,16 +186,16 @@ def _checked_frames(track: _Track, name: str, before: float) -> Iterator[av.Audi
             raise zd.InputError(f"the FLAC file is damaged or cut short at {place}")
     elif fault is not None:
         note(name, f"the file is damaged or cut short at {before + fault / rate:.2f} s; coding what is there")
-    elif missing >= longest:
-        note(
-            name, f"the file lacks {missing / rate:.2f} s of the length that it states; coding what is there"
-        )
+    elif missing > longest + rate // 1000:  # Some formats count in milliseconds.
+        note(name, f"the file is {missing / rate:.2f} s shorter than it states; coding what is there")
+    elif last and -missing > rate:
+        note(name, f"the file is {-missing / rate:.2f} s longer than it states, and may be damaged")
     elif track.early_faults:
         note(name, f"the file may be damaged or cut short ({track.early_faults[0]}); coding what is there")
 
 
 def _without_padding(frames: Iterator[av.AudioFrame], seconds: float) -> Iterator[tuple[av.AudioFrame, int]]:
-    """Frames with the number of samples to keep. FFmpeg leaves the padding in MP4 and in a short Ogg Vorbis."""
+    """Frames with the number of samples to keep. FFmpeg leaves padding in MP4 and in a short Vorbis."""
     done, held = 0, None
     for frame in frames:
         if held:
@@ -206,18 +233,13 @@ def _blocks(
         yield join(pieces)
 
 
-def _copy(file: io.FileIO, part: range, stack: ExitStack) -> io.FileIO:
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    file.seek(part.start)
-    for start in part[::COPY_SIZE]:
-        copy.write(file.read(min(COPY_SIZE, part.stop - start)))
-    copy.flush()
-    return io.FileIO(copy.fileno(), closefd=False)
-
-
 def _tracks(file: io.FileIO, name: str, demuxer: str | None) -> Generator[_Track, None, None]:
     """One for each part of the file."""
     with ExitStack() as stack:
+        if demuxer == "w64":
+            file = parts.whole_wave64(file, name, stack)
+        elif demuxer == "caf":
+            parts.check_caf(file, name)
         if demuxer not in _SPLITTERS:
             track = _Track(file, demuxer, stack)
             if (demuxer := track.demuxer) not in _SPLITTERS:
@@ -229,7 +251,7 @@ def _tracks(file: io.FileIO, name: str, demuxer: str | None) -> Generator[_Track
             if len(ranges) == 1:
                 yield _Track(file, demuxer, stack, part)
             else:
-                yield _Track(_copy(file, part, stack), demuxer, stack, joined=True)
+                yield _Track(parts.copy(file, part, stack), demuxer, stack, joined=True)
 
 
 def _frames(tracks: Iterator[_Track], name: str) -> Iterator[tuple[av.AudioFrame, int]]:
@@ -308,7 +330,7 @@ def open_source(file: io.FileIO, name: str, demuxer: str | None, stack: ExitStac
     for items in metadata:
         source.metadata.add(items)
     source.metadata.dropped += ["the channel layout"] * (mask is None) + [
-        "the tags of later parts"
+        "any tags of later parts"
     ] * track.joined
     # FFmpeg passes over a mask of 0, which says that the channels have no places.
     if re.fullmatch("0x0+", source.tags.pop(tags.CHANNEL_MASK, ""), re.IGNORECASE):

@@ -1,24 +1,78 @@
-"""Finds the parts of Ogg and MP3 files, which may be chained or joined with cat.
+"""Finds the bytes of a file that a library should read, and checks that they are all there.
 
-FFmpeg tells neither that an Ogg file is cut short nor where it is damaged, and it takes
-a tag between two MP3 files for broken frames.
+FFmpeg does not tell that an Ogg, CAF or Wave64 file is cut short, nor where an Ogg file is damaged,
+and it takes a tag between two joined MP3 files for broken frames.
 """
 
 import io
 import mmap
 import re
+import tempfile
+from contextlib import ExitStack
 from typing import BinaryIO
 
 from mutagen import MutagenError, ogg
 
 import zerodelay as zd
-from zerodelay.cli import tags
+from zerodelay.cli import tags, wav
 from zerodelay.cli.reports import note
 
+COPY_SIZE = 1 << 20
 MAX_OGG_PAGE = 27 + 255 + 255 * 255
 MPEG_SYNC = rb"\xff[\xe2-\xe7\xf2-\xf7\xfa-\xff]"
 _ID3 = re.compile(rb"ID3[\2-\4]\0[\0\x10\x20\x40\x80\xc0][\0-\x7f]{4}(?:[A-Z][A-Z0-9]{2}|\0\0\0)")
 _NOT_ZERO = re.compile(rb"[^\0]")
+
+
+def copy(file: io.FileIO, part: range, stack: ExitStack) -> io.FileIO:
+    """A temporary file of these bytes."""
+    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    file.seek(part.start)
+    for start in part[::COPY_SIZE]:
+        spool.write(file.read(min(COPY_SIZE, part.stop - start)))
+    spool.flush()
+    return io.FileIO(spool.fileno(), "r+", closefd=False)
+
+
+def mended(file: io.FileIO, changes: dict[int, bytes], stack: ExitStack) -> io.FileIO:
+    """A temporary copy with other bytes at these offsets."""
+    result = copy(file, range(file.seek(0, io.SEEK_END)), stack)
+    for offset, data in changes.items():
+        result.seek(offset)
+        result.write(data)
+    return result
+
+
+def is_joined(file: io.FileIO, end: int) -> bool:
+    """Whether another file of the same kind comes after the audio, which ends at `end`."""
+    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return end > 0 and data.find(data[:12], end) >= 0
+
+
+def whole_wave64(file: io.FileIO, name: str, stack: ExitStack) -> io.FileIO:
+    """The file, or a copy with true sizes: FFmpeg reads neither a pipe's nor an unfinished recording's."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(0)
+    if not (data := re.search(rb"data\xf3\xac\xd3\x11.{8}(.{8})", file.read(COPY_SIZE), re.DOTALL)):
+        return file
+    if 24 < (stated := int.from_bytes(data[1], "little")) < 1 << 62:  # It counts the chunk's own 24 bytes.
+        if (missing := data.start() + stated - size) >= 8:  # more than padding
+            note(name, f"the Wave64 file ends {missing} bytes early; coding what is there")
+        return file
+    sizes = {16: size, data.start(1): size - data.start()}
+    return mended(file, {offset: length.to_bytes(8, "little") for offset, length in sizes.items()}, stack)
+
+
+def check_caf(file: io.FileIO, name: str) -> None:
+    size, offset = file.seek(0, io.SEEK_END), 8
+    for _ in range(wav.MAX_CHUNKS):
+        file.seek(min(offset, size))
+        head = file.read(12)
+        offset += 12 + max(int.from_bytes(head[4:], signed=True), 0)  # -1 means to the end.
+        if head.startswith(b"data"):
+            if offset > size:
+                note(name, f"the CAF file ends {offset - size} bytes early; coding what is there")
+            return
 
 
 def ogg_links(file: BinaryIO, name: str) -> list[range]:

@@ -77,15 +77,10 @@ RAW_FORMATS = {
     for order in (("le", "be") if precision.width > 1 else ("",))
 }
 
-_DECODED_SUBTYPES = {
-    **{subtype: subtype for subtype in PRECISIONS if subtype not in ("ULAW", "ALAW")},
-    "DWVW_24": "PCM_24",
-}
-
 
 def kept_subtype(subtype: str) -> str:
     """The plain precision that holds a source. Companded, ADPCM and GSM ones are 16 bits."""
-    return _DECODED_SUBTYPES.get(subtype, "PCM_16")
+    return subtype if subtype in PRECISIONS and subtype not in ("ULAW", "ALAW") else "PCM_16"
 
 
 def remaining(file: BinaryIO) -> int | None:

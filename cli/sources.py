@@ -26,7 +26,7 @@ from zerodelay.stream.files import seekable
 
 SIGNATURE_SIZE = 32
 # Where FFmpeg's own guess would fail after a long tag, or in a very short file.
-_DEMUXERS = {rb"fLaC": "flac", rb"OggS": "ogg", parts.MPEG_SYNC: "mp3"}
+_DEMUXERS = {rb"fLaC": "flac", rb"OggS": "ogg", rb"riff": "w64", rb"caff": "caf", parts.MPEG_SYNC: "mp3"}
 
 
 @contextmanager
@@ -98,6 +98,8 @@ def _open_audio(file: BinaryIO, name: str, wait_for_tags: bool, stack: ExitStack
     if header.pcm:
         return wav_source.open_source(file, name, header, header.pcm)
     metadata = wav_source.read_metadata(file, header)
+    if header.kind in sndfile.WAV_KINDS:
+        return replace(sndfile.open_source(_unbuffered(file), name, 0, stack), metadata=metadata)
     wav_source.check_length(file, name, header)
     return replace(_open_ffmpeg(_unbuffered(file), name, "wav", stack), metadata=metadata)
 

@@ -47,6 +47,7 @@ SYNONYMS = {
 """What APEv2 and FFmpeg call some tags."""
 
 _OGG = [oggvorbis.OggVorbis, oggopus.OggOpus, oggflac.OggFLAC, oggspeex.OggSpeex]
+_CODEC_DELAY = "itunsmpb"  # A player would trim the decoded file by it again.
 _VORBIS_PICTURES = ("metadata_block_picture", "coverart", "coverartmime")
 
 
@@ -68,14 +69,14 @@ class Metadata:
 
     def add(self, items: Iterable[Item]) -> None:
         """One kind of tag. A name that an earlier kind gave keeps its value."""
-        listed = [
-            (name, value) for name, value in items if name.lower() != "itunsmpb"
-        ]  # the old codec's delay
+        listed = [(name, value) for name, value in items if name.lower() != _CODEC_DELAY]
         texts = joined((name, value) for name, value in listed if value)
         for name, text in texts.items():
             if name not in self.tags:
                 self.tags[name] = text
                 self.doubtful += [name] if "\N{REPLACEMENT CHARACTER}" in text else []
+            elif on_one_line(text) not in on_one_line(self.tags[name]):  # not just a shortened copy
+                self.dropped.append(f"a second, different {name}")
         self.dropped += [name for name, value in listed if value is None]
 
     def decode(self, name: str, data: bytes) -> Item:
@@ -124,11 +125,12 @@ def _vorbis_items(comments: Any) -> Iterator[Item]:
 
 
 def _id3_items(frames: Any) -> Iterator[Item]:
-    comments = frames.getall("COMM")
+    comments = [frame for frame in frames.values() if getattr(frame, "desc", None) == "comment"]
+    comments += [frame for frame in frames.getall("COMM") if not frame.desc]
     for frame in frames.values():
         name = getattr(frame, "desc", "") or _ID3_NAMES.get(frame.FrameID, frame.FrameID)
         if name == "ID3v1 Comment":  # Beside another comment, it is a shortened copy.
-            yield from [("comment", frame.text[0])] if len(comments) == 1 else []
+            yield from [] if comments else [("comment", frame.text[0])]
         elif isinstance(frame, id3.TextFrame):
             yield from ((name, str(value)) for value in frame.text)
         elif isinstance(frame, id3.USLT | id3.UrlFrame):

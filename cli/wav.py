@@ -16,8 +16,8 @@ Chunk = tuple[bytes, bytes]  # its name and its body
 
 MAGICS = (b"RIFF", b"RIFX", b"RF64", b"BW64")
 MAX_HEADER, MAX_CHUNKS = 1 << 26, 1000
+MAX_PADDING = 1 << 10  # zeros that may follow a file unremarked
 UNKNOWN = 0xFFFFFFFF
-PLACEHOLDERS = 0x7FFF0000  # Writers that cannot seek leave 0, or a size from here up.
 
 INTEGER, FLOAT, ALAW, ULAW, EXTENSIBLE = 1, 3, 6, 7, 0xFFFE
 GUID_TAIL = bytes.fromhex("00001000800000aa00389b71")
@@ -58,6 +58,7 @@ class Header(NamedTuple):
     samplerate: int
     channels: int
     channel_mask: int
+    kind: int  # the format tag
     pcm: Pcm | None  # None for a compressed format
     size: int | None  # of the samples, or None if they run to the end
     trailer: int  # the bytes of chunks that follow them
@@ -67,6 +68,12 @@ class Header(NamedTuple):
     @property
     def big_endian(self) -> bool:
         return self.text.startswith(b"RIFX")
+
+
+def is_placeholder(size: int) -> bool:
+    """Writers that cannot seek leave 0, or about the most that fits. sox's AIFF has 0x7F000000."""
+    limits = 0x7F000000, 1 << 31, 1 << 32
+    return not 0 < size < 1 << 62 or any(abs(size - limit) < 1 << 17 for limit in limits)
 
 
 def read_header(file: BinaryIO, start: bytes) -> Header:
@@ -93,7 +100,7 @@ def read_header(file: BinaryIO, start: bytes) -> Header:
     if size == UNKNOWN and len(chunks.get(b"ds64", b"")) >= 16:
         whole, size = struct.unpack_from("<QQ", chunks[b"ds64"])
     trailer = 0 if whole == UNKNOWN else max(8 + whole - len(text) - size, 0)
-    endless = (size == 0 or size >= PLACEHOLDERS) and trailer <= 8
+    endless = is_placeholder(size) and trailer <= 8
     return Header(
         *_read_format(chunks.get(b"fmt ", b""), order),
         None if endless else size,
@@ -103,7 +110,7 @@ def read_header(file: BinaryIO, start: bytes) -> Header:
     )
 
 
-def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, Pcm | None]:
+def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, int, Pcm | None]:
     if len(chunk) < 16:
         raise zd.InputError("the WAV file has no format chunk before its samples")
     kind, channels, samplerate, _, frame_size, bits = struct.unpack_from(order + "HHIIHH", chunk)
@@ -117,7 +124,7 @@ def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, Pcm | None]:
         raise zd.InputError(
             f"the WAV header is ambiguous: {channels} channels of {bits} bits in frames of {frame_size} bytes"
         )
-    return samplerate, channels, mask, Pcm(subtype, order == ">") if subtype else None
+    return samplerate, channels, mask, kind, Pcm(subtype, order == ">") if subtype else None
 
 
 def info_texts(body: bytes, big_endian: bool) -> Iterator[tuple[str, bytes]]:

@@ -6,11 +6,12 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import zerodelay as zd
 from zerodelay.cli import tags, wav
 from zerodelay.cli.pcm import BLOCK_SAMPLES, Array, FrameReader, Pcm, Source, kept_subtype, remaining
 from zerodelay.cli.reports import note
+from zerodelay.cli.wav import MAX_PADDING
 
-MAX_PADDING = 1 << 10  # zeros that may follow a file unremarked
 _TRAILERS = (b"LIST", b"id3 ", b"ID3", b"TAG", b"APETAGEX", *wav.MAGICS)
 _STRUCTURE = (b"fmt ", b"fact", b"ds64", b"junk", b"pad ", b"fllr", b"filr", b"peak")
 _OTHERS = {b"smpl": "loop points", b"cue ": "cue points", b"LIST": "cue labels"}
@@ -74,13 +75,16 @@ def _blocks(
         yield from reader.blocks(None, after)
     elif after.strip(b"\0"):
         chunks, unread = _trailing_chunks(file, after, header)
+        rest = sum(map(len, iter(lambda: file.read(BLOCK_SAMPLES), b"")))  # This lets a pipe's writer finish.
         if remaining(file) is None:
             late = _metadata(chunks, header.big_endian)
             metadata.dropped += late.dropped
             if not late.tags.items() <= metadata.tags.items():
                 metadata.dropped.append("tags that follow the samples in a pipe")
-        if unread:
-            note(name, f"{unread} bytes follow the WAV file's end, and are not coded")
+        if unread.startswith(wav.MAGICS):
+            raise zd.InputError("another WAV file follows this one's end; join them with sox or ffmpeg")
+        if rest or unread.strip(b"\0"):
+            note(name, f"{len(unread) + rest} bytes follow the WAV file's end, and are not coded")
     if reader.rest not in (b"", b"\0"):  # One zero pads a chunk to an even size.
         note(name, f"the WAV file ends {len(reader.rest)} bytes into a frame; coding the whole ones")
 
@@ -105,8 +109,8 @@ def _are_samples(after: bytes, header: wav.Header, frame_size: int) -> bool:
     return (any(after) or not header.size) and not ((header.size or 0) + len(after)) % frame_size
 
 
-def _trailing_chunks(file: BinaryIO, after: bytes, header: wav.Header) -> tuple[list[wav.Chunk], int]:
-    """Also the number of bytes that are neither chunks nor tags. `after` has been read already."""
+def _trailing_chunks(file: BinaryIO, after: bytes, header: wav.Header) -> tuple[list[wav.Chunk], bytes]:
+    """Also the bytes read that are neither chunks nor tags. `after` has been read already."""
     data, chunks = _unpadded(after, header.size or 0), list[wav.Chunk]()
     if data.startswith(_TRAILERS) or _is_chunk(data, header):
         data += file.read(wav.MAX_HEADER)
@@ -119,9 +123,7 @@ def _trailing_chunks(file: BinaryIO, after: bytes, header: wav.Header) -> tuple[
             else:
                 break
             data = _unpadded(data[length:], length)
-        rest = sum(map(len, iter(lambda: file.read(BLOCK_SAMPLES), b"")))  # This lets a pipe's writer finish.
-        return chunks, rest + len(data.rstrip(b"\0") and data)
-    return chunks, len(after)
+    return chunks, data
 
 
 def _metadata(chunks: list[wav.Chunk], big_endian: bool) -> tags.Metadata:
