@@ -148,7 +148,7 @@ class _Track:
 
 def _cause(log: list[tuple[int, str, str]]) -> str:
     errors = _errors(log)
-    if not errors or any("whitelist" in text for text in errors):
+    if not errors or re.search("whitelist|m3u8", " ".join(errors)):
         return "its format is unknown, or its header is damaged; headerless PCM needs --raw"
     return errors[0]
 
@@ -221,16 +221,22 @@ def _blocks(
 
     pieces: list[Array] = []
     done, due = 0, BLOCK_SAMPLES // form.channels
-    for frame, count in frames:
-        if _form(frame) != form:
-            change = f"from {form} to {_form(frame)} at {done / form.samplerate:.2f} s"
-            raise zd.InputError(f"the audio changes {change}; convert it with ffmpeg")
-        pieces.append(_samples(frame)[:count])
-        if (done := done + count) >= due:
-            yield join(pieces)
-            pieces, due = [], done + BLOCK_SAMPLES // form.channels
+    failure = None
+    try:
+        for frame, count in frames:
+            if _form(frame) != form:
+                change = f"from {form} to {_form(frame)} at {done / form.samplerate:.2f} s"
+                raise zd.InputError(f"the audio changes {change}; convert it with ffmpeg")
+            pieces.append(_samples(frame)[:count])
+            if (done := done + count) >= due:
+                yield join(pieces)
+                pieces, due = [], done + BLOCK_SAMPLES // form.channels
+    except zd.InputError as error:  # A recording that a signal cut short keeps what came before.
+        failure = error
     if pieces:
         yield join(pieces)
+    if failure:
+        raise failure
 
 
 def _tracks(file: io.FileIO, name: str, demuxer: str | None) -> Generator[_Track, None, None]:
@@ -259,7 +265,8 @@ def _frames(tracks: Iterator[_Track], name: str) -> Iterator[tuple[av.AudioFrame
     for track in tracks:
         frames = _checked_frames(track, name, seconds)
         padded = track.demuxer == "mov" or (track.demuxer, track.codec.name) == ("ogg", "vorbis")
-        for frame, count in _without_padding(frames, track.seconds if padded else 0):
+        counted = _without_padding(frames, track.seconds) if padded else ((f, f.samples) for f in frames)
+        for frame, count in counted:
             seconds += count / frame.sample_rate
             yield frame, count
 
