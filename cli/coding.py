@@ -58,7 +58,7 @@ def encode(
     with Recording() as recording:
         ending = _Ending(job, recording)
         with (
-            open_output(job.output) as output,
+            open_output(job.output, recording) as output,
             open_source(job.input, raw, rate, channels, recording=recording, wait_for_tags=True) as source,
         ):
             recording.output_can_stall = not seekable(output)
@@ -75,7 +75,7 @@ def encode(
             size, peaks = output.write(encoder.encode(b"")), np.zeros(source.channels)
             output.flush()  # With the header, a decoder down the pipe can get ready before the first sample.
             # A compressed format on a pipe has been read to its end by now, and is treated as a file.
-            with ending.deferring(recording.stopped or not recording.input_ended):
+            with ending.deferring(recording.stopped or recording.is_live()):
                 for block in job.watch(source.blocks, source.frames, source.samplerate):
                     size += output.write(encoder.encode(block))
                     output.flush()
@@ -131,6 +131,7 @@ def decode(
             sink.write(
                 Sound(config.samplerate, config.channels, config.channel_mask, reader.tags, reader.frames),
                 blocks(),
+                recording,
             )
         for gap in reader.gaps:
             reports.note(job.name, f"gap: {gap}")

@@ -40,6 +40,10 @@ class Recording:
     def stopped(self) -> bool:
         return bool(self._signal)
 
+    def is_live(self) -> bool:
+        """Whether input is still arriving."""
+        return self.started and not self.input_ended
+
     def start(self) -> None:
         self.started = True
         if threading.current_thread() is threading.main_thread():

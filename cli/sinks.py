@@ -15,6 +15,7 @@ import soundfile
 import zerodelay as zd
 from zerodelay.cli import speakers, tags, wav
 from zerodelay.cli.pcm import PRECISIONS, RAW_FORMATS, Array, Pcm
+from zerodelay.cli.recording import Recording
 from zerodelay.cli.reports import note
 from zerodelay.stream.files import descriptor_path
 
@@ -37,10 +38,11 @@ def is_stream(name: str) -> bool:
 
 
 @contextmanager
-def open_output(name: str) -> Iterator[BinaryIO]:
+def open_output(name: str, recording: Recording | None = None) -> Iterator[BinaryIO]:
+    """A file, or stdout for "-". A full disk does not cost what a live `recording` has written."""
     if name == "-" and sys.stdout is None:
         raise zd.InputError("stdout is closed; use -o")
-    with zd.replacing(sys.stdout.buffer if name == "-" else name) as file:
+    with zd.replacing(sys.stdout.buffer if name == "-" else name, (recording or Recording()).is_live) as file:
         if file.isatty():
             raise zd.InputError("not writing binary data to a terminal; use -o or a pipe")
         yield file
@@ -74,9 +76,9 @@ class Sink:
                 return held
         return str(soundfile.default_subtype(self._format))
 
-    def write(self, sound: Sound, blocks: Iterable[Array]) -> None:
+    def write(self, sound: Sound, blocks: Iterable[Array], recording: Recording | None = None) -> None:
         texts = tags.joined(sound.tags.items())
-        with open_output(self._name) as file:
+        with open_output(self._name, recording) as file:
             if self._raw:
                 self._note_losses(sound, list(texts))
                 _write_pcm(file, self._raw, blocks)

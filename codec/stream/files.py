@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import BinaryIO
@@ -52,8 +52,11 @@ def _open_descriptor(path: Path) -> BinaryIO:
 
 
 @contextmanager
-def replacing(file: File) -> Iterator[BinaryIO]:
-    """A file to write, which takes its name only once it is whole. A descriptor is written in place."""
+def replacing(file: File, keep_part: Callable[[], bool] = lambda: False) -> Iterator[BinaryIO]:
+    """A file to write, which takes its name only once it is whole. A descriptor is written in place.
+
+    After an `OSError`, such as a full disk, what was written takes the name too if `keep_part()` is true.
+    """
     if not isinstance(file, str | os.PathLike):
         yield file
         return
@@ -73,6 +76,9 @@ def replacing(file: File) -> Iterator[BinaryIO]:
     except OSError as error:
         if error.filename == str(partial):
             error.filename = os.fspath(file)
+        elif keep_part() and partial.stat().st_size:
+            partial.replace(path)
+            error.strerror = f"{error.strerror or error}; {os.fspath(file)} has what was written"
         raise
     finally:
         partial.unlink(missing_ok=True)
