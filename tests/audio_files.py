@@ -5,7 +5,9 @@ import os
 import struct
 import threading
 from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 
+import av
 import numpy as np
 import soundfile
 from signals import RATE, sound
@@ -38,6 +40,20 @@ def opened(data, way, folder):
 def saved(samples=SAMPLES, rate=RATE, **arguments):
     """As libsndfile writes them."""
     soundfile.write(file := io.BytesIO(), samples, rate, **{"format": "WAV"} | arguments)
+    return file.getvalue()
+
+
+def by_ffmpeg(form, codec, samples=SAMPLES, rate=RATE, layout="stereo", tags=(), pipe=False, **options):
+    """As FFmpeg writes 16-bit samples."""
+    file = io.BytesIO()
+    with av.open(SimpleNamespace(write=file.write) if pipe else file, "w", form) as container:
+        container.metadata.update(tags)
+        stream = container.add_stream(codec, rate, options, layout=layout)
+        if codec == "wavpack":
+            stream.format = "s16p"
+        frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", layout)
+        frame.sample_rate, frame.pts = rate, 0
+        container.mux(stream.encode(frame) + stream.encode(None))
     return file.getvalue()
 
 

@@ -1,7 +1,11 @@
 """Runs the command as a user would."""
 
+import io
 import subprocess
 import sys
+from contextlib import redirect_stderr
+
+from zerodelay.cli.commands import zerodelay
 
 COMMAND = [sys.executable, "-m", "zerodelay"]
 
@@ -24,6 +28,14 @@ def refusal(*arguments, **options):
     assert result.returncode in (1, 2)
     assert len(lines) == 1, lines
     return lines[0]
+
+
+def call(*arguments, status=0):
+    """In this process, which is far quicker. Gives the notes and errors."""
+    with redirect_stderr(io.StringIO()) as said:
+        result = zerodelay.main([*map(str, arguments), "-q"], standalone_mode=False)
+    assert (result or 0) == status, said.getvalue()
+    return [line for line in said.getvalue().splitlines() if "compiling" not in line]
 
 
 def start(*arguments, **options):

@@ -3,19 +3,19 @@
 import io
 import json
 import os
+import re
 import signal
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
-from command import refusal, run, start, succeed
+from command import call, refusal, run, start, succeed
 from signals import RATE, round_trip, snr, sound
 
 import zerodelay as zd
+from zerodelay.stream import timeline
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, limits and terminals")
 RAW = ("--raw", "s16le", "--rate", RATE, "--channels", 2)
@@ -35,7 +35,7 @@ def listing():
 def test_files_pipes_and_the_library_agree():
     expected, result = round_trip(SAMPLES, bits=3), run("encode", "a.wav", "--bits", 3)
     assert f"bits a sample), SNR {snr(SAMPLES, expected):.1f} dB" in result.stderr.decode()
-    succeed("decode", "a.zdc", "-o", "b.flac")
+    call("decode", "a.zdc", "-o", "b.flac")
     piped = succeed("decode", stdin=succeed("encode", "-b3", stdin=Path("a.wav").read_bytes()))
     for file in "b.flac", io.BytesIO(piped):
         assert np.array_equal(soundfile.read(file, dtype="int16")[0], expected)
@@ -67,7 +67,7 @@ def test_tags_travel_and_are_printed_safely():
         file.write(SAMPLES)
     ascii_locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     succeed("encode", "t.flac", "--tag", "Album=é=b", env=ascii_locale)
-    succeed("decode", "t.zdc")
+    call("decode", "t.zdc")
     tags = {"title": "Größe \x1b[2J\nx", "artist": "音", "album": "é=b"}
     with soundfile.SoundFile("t.wav") as file:
         assert file.copy_metadata() == tags
@@ -78,11 +78,11 @@ def test_tags_travel_and_are_printed_safely():
     )
 
 
-def test_help_and_info_do_not_load_numba():
-    zd.write("a.zdc", SAMPLES, RATE)
-    for arguments in ["--help"], ["info", "a.zdc"]:
-        command = [sys.executable, "-X", "importtime", "-m", "zerodelay", *arguments]
-        assert b"numba" not in subprocess.run(command, capture_output=True, check=True).stderr
+def test_a_wav_pipe_does_not_load_pyav():
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = run("encode", stdin=Path("a.wav").read_bytes(), env=environment)
+    loaded = re.findall(r"\| +(\w+)", result.stderr.decode())
+    assert (result.returncode, "numba" in loaded, "av" in loaded) == (0, True, False)
 
 
 def test_the_demo_leaves_both_versions_and_can_run_again():
@@ -99,17 +99,36 @@ def test_damage_fails_by_default_and_salvage_lists_the_gap():
     data = bytearray(zd.encode(SAMPLES, RATE, restart_interval=0.1))
     data[8000] ^= 1
     Path("d.zdc").write_bytes(data)
-    assert "frame 4410" in refusal("decode", "d.zdc")
+    assert "frame 4410" in call("decode", "d.zdc", status=1)[0]
     assert "frame 4410" in refusal("info", "--verify", "d.zdc")
     assert not Path("d.wav").exists()
-    assert b"frames 4410 to 8820" in run("decode", "--salvage", "d.zdc").stderr
+    assert "frames 4410 to 8820" in call("decode", "--salvage", "d.zdc")[0]
     assert soundfile.info("d.wav").frames == len(SAMPLES)
     assert len(succeed("decode", "--join", "--raw", "s16le", stdin=data[8001:])) == SAMPLES[8820:].nbytes
 
 
-def test_clipping_is_counted():
-    result = run("encode", "a.wav", "--mode", "universal", "--value-range", -999, 999)
-    assert f"{np.sum(np.abs(SAMPLES) > 999)} samples were outside" in result.stderr.decode()
+def test_salvage_shortens_a_gap_that_is_too_long_and_says_so(monkeypatch):
+    monkeypatch.setattr(timeline, "SILENCE_ALLOWANCE", 0)
+    monkeypatch.setattr(timeline, "SILENCE_PER_BYTE", 1)
+    data = zd.encode(SAMPLES, RATE, restart_interval=0.1)
+    Path("d.zdc").write_bytes(data[: len(data) // 5] + data[len(data) * 3 // 5 :])
+    (note,) = call("decode", "--salvage", "d.zdc")
+    assert re.search(r"the gap of \d+ frames is shortened to \d+", note)
+    decoded, expected = soundfile.read("d.wav", dtype="int16")[0], zd.decode(data)[0]
+    assert np.array_equal(decoded[:4410], expected[:4410])
+    assert np.array_equal(decoded[-4410:], expected[-4410:])
+
+
+def test_clipping_needs_the_flag_and_is_counted():
+    soundfile.write("loud.wav", SAMPLES / 999, RATE, "FLOAT")
+    assert call("encode", "loud.wav", "--mode", "universal", status=1)[0].endswith("needs a --value-range")
+    (note,) = call("encode", "a.wav", "--mode", "universal", "--value-range", -999, 999)
+    assert f"{np.sum(np.abs(SAMPLES) > 999)} samples were outside --value-range" in note
+
+
+def test_a_channel_too_faint_to_code_is_named():
+    soundfile.write("faint.wav", SAMPLES * [1e-5, 1e-20], RATE, "FLOAT")
+    assert "channel 1 stays under" in call("encode", "faint.wav")[0]
 
 
 @pytest.mark.parametrize(
@@ -190,7 +209,7 @@ def test_a_full_disk_is_an_error_even_at_the_last_byte(output):
 
     zd.write("a.zdc", SAMPLES, RATE)
     arguments = ("encode", "a.wav") if output == "x.zdc" else ("decode", "a.zdc")
-    succeed(*arguments, "-o", output)
+    call(*arguments, "-o", output)
     before = listing()
     for limit in 2000, len(before[output]) - 40:
 

@@ -1,6 +1,7 @@
 """Each layer imports only those beneath it, and the light commands load no compiler."""
 
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
@@ -57,6 +58,14 @@ def test_a_module_imports_nothing_that_stands_on_it(module):
     for other in map(layer, imports(module)):
         assert other == own or HEIGHT[other] < HEIGHT[own] or HEIGHT[other] == 0, f"{module} imports {other}"
     assert not any(word in SOURCES[module].read_text("utf-8") for word in ("import_module", "__import__"))
+
+
+def test_only_the_command_imports_the_file_libraries():
+    """mutagen is under the GPL, and PyAV is slow to load."""
+    pattern = re.compile(r"^ *(?:import|from) (?:av|mutagen)\b", re.MULTILINE)
+    assert {layer(name) for name, path in SOURCES.items() if pattern.search(path.read_text("utf-8"))} == {
+        "cli"
+    }
 
 
 def test_no_imports_form_a_cycle():
