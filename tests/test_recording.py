@@ -17,6 +17,7 @@ from signals import RATE, round_trip
 
 import zerodelay as zd
 from zerodelay.cli import recording
+from zerodelay.cli.sources import open_source
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 RAW = ("--raw", "s16le", "--rate", RATE, "--channels", 2)
@@ -131,6 +132,9 @@ def test_a_compressed_file_that_is_refused_leaves_nothing(pipe_in):
 
 @pytest.mark.parametrize("form", ["WAV", "FLAC", "AIFF"])
 def test_a_windows_pipe_is_read_as_a_pipe(pipe_in, form):
+    pipe_in(saved(SHORT, format=form))
+    with open_source("-") as source:
+        assert np.array_equal(source.read(), SHORT)
     pipe_in(saved(SHORT, format=form))
     assert call("encode", "-o", "take.zdc") == []
     pipe_in(Path("take.zdc").read_bytes())

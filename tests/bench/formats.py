@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from contextlib import redirect_stderr, suppress
+from contextlib import chdir, redirect_stderr, suppress
 from pathlib import Path
 
 import numpy as np
@@ -160,5 +160,5 @@ def main(word, folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):  # sox leaves a file where it runs.
         sys.exit(main("".join(sys.argv[1:2]), Path(scratch)))
