@@ -10,6 +10,7 @@ These are packed by hand, since construct would take most of a small packet's ti
 
 import struct
 from binascii import crc_hqx
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from zerodelay.bitstream.groups import capacity
@@ -17,7 +18,8 @@ from zerodelay.bitstream.groups import capacity
 DATA, DATA_AFTER_RESTART, DATA_AFTER_RESET, PARITY, RESTART = range(5)
 
 MAX_DATAGRAM = 1200
-POSITIONS = 1 << 21
+POSITIONS, SESSIONS = 1 << 21, 1 << 16
+SESSION_STEP = 0x9E37  # from a sender's session to its next: far from numbers that people choose
 MAX_GROUP, MAX_SPAN, MAX_PARTS = 32, (1 << 16) - 1, 255
 
 WORD, SHORT, PART = struct.Struct("<I"), struct.Struct("<H"), struct.Struct("<HBB")
@@ -38,18 +40,19 @@ class Datagram(NamedTuple):
         return data + SHORT.pack(crc_hqx(data, session))
 
 
-def parse(data: bytes, session: int | None) -> tuple[int, Datagram] | None:
-    """A sound datagram and its session. Only a restart packet can be of another session than this one."""
+def parse(data: bytes, sessions: Iterable[int]) -> tuple[int, Datagram] | None:
+    """A sound datagram and its session. Only a restart packet can be of another session than these."""
     if not WORD.size + SHORT.size < len(data) <= MAX_DATAGRAM:
         return None
     (word,), body = WORD.unpack_from(data), data[WORD.size : -SHORT.size]
     if word & 7 == RESTART and len(body) > PART.size:
-        session = PART.unpack_from(body)[0]
+        sessions = [PART.unpack_from(body)[0]]
     elif word & 7 >= RESTART:
         return None
-    if session is None or SHORT.pack(crc_hqx(data[: -SHORT.size], session)) != data[-SHORT.size :]:
-        return None
-    return session, Datagram(word & 7, word >> 3 & 31, word >> 8 & 7, word >> 11, body)
+    for session in sessions:
+        if SHORT.pack(crc_hqx(data[: -SHORT.size], session)) == data[-SHORT.size :]:
+            return session, Datagram(word & 7, word >> 3 & 31, word >> 8 & 7, word >> 11, body)
+    return None
 
 
 def frames_that_fit(size: int, channels: int, levels: int) -> int:
@@ -57,8 +60,8 @@ def frames_that_fit(size: int, channels: int, levels: int) -> int:
     return capacity(size, levels) // channels
 
 
-def restart_packets(session: int, position: int, body: bytes) -> list[bytes]:
-    parts = [body[start : start + MAX_PART] for start in range(0, len(body), MAX_PART)]
+def restart_packets(session: int, position: int, body: bytes, room: int = MAX_PART) -> list[bytes]:
+    parts = [body[start : start + room] for start in range(0, len(body), room)]
     return [
         Datagram(RESTART, 0, 0, position, PART.pack(session, number, len(parts)) + part).to_bytes(session)
         for number, part in enumerate(parts)
@@ -67,3 +70,8 @@ def restart_packets(session: int, position: int, body: bytes) -> list[bytes]:
 
 def unwrap(position: int, near: int) -> int:
     return near + (position - near + POSITIONS // 2) % POSITIONS - POSITIONS // 2
+
+
+def next_session(session: int, steps: int = 1) -> int:
+    """A change of configuration begins a new session, so that each packet's checksum tells which it has."""
+    return (session + steps * SESSION_STEP) % SESSIONS

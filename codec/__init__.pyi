@@ -8,7 +8,7 @@ from .errors import InputError as InputError
 from .errors import PrecisionError as PrecisionError
 from .errors import StreamError as StreamError
 from .errors import UnderflowWarning as UnderflowWarning
-from .live.inbox import Counters as Counters
+from .live.counters import Counters as Counters
 from .live.receiver import PacketDecoder as PacketDecoder
 from .live.sender import PacketEncoder as PacketEncoder
 from .stream.analysis import Analysis as Analysis

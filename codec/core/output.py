@@ -19,6 +19,13 @@ def finish(decoded: Samples, config: Config, dtype: str) -> Array:
     return decoded.astype(dtype, copy=False)
 
 
+def converted(samples: Array, dtype: str) -> Array:
+    """At the same level in another dtype."""
+    if samples.dtype == dtype:
+        return samples
+    return saturated(samples * np.float64(FULL_SCALE[dtype] / FULL_SCALE[samples.dtype.name]), dtype)
+
+
 def saturated(samples: Samples, dtype: str) -> Array:
     """Samples that are in a dtype's units, as that dtype. This overwrites them."""
     if dtype.startswith("int"):

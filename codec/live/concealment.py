@@ -1,15 +1,18 @@
-"""Fills gaps by repeating the last period that was played, and joins audio without a click."""
+"""Packet loss concealment by pitch repetition, as in G.711 Appendix I, and splices that do not click.
+
+G.711's overlap is a quarter of a period. Ours is 1 ms, or longer for audio so smooth that it would show.
+"""
 
 import math
-from collections import deque
 
 import numpy as np
 
+from zerodelay.core.history import History
 from zerodelay.core.mode import Array, Samples
 from zerodelay.core.output import saturated
 from zerodelay.jit import kernel
 
-MILLISECONDS = {"shortest": 2.5, "longest": 20, "match": 5, "join": 2, "hold": 10, "fade": 50}
+MILLISECONDS = {"shortest": 2.5, "longest": 20, "match": 5, "join": 1, "hold": 10, "fade": 50}
 SLOWEST_RATE, FASTEST_RATE = 1600, 384_000  # Beyond these, the lengths in frames stay as they are.
 
 
@@ -19,52 +22,63 @@ class Concealer:
     def __init__(self, samplerate: int, channels: int, dtype: str) -> None:
         rate = max(SLOWEST_RATE, min(samplerate, FASTEST_RATE))
         self._frames = {name: round(time * rate / 1000) for name, time in MILLISECONDS.items()}
-        self._stride, self._dtype = max(rate // 8000, 1), dtype
-        self._memory = self._frames["longest"] + self._frames["match"] + self._stride
-        self._played: deque[Array] = deque([np.zeros((self._memory, channels), dtype)])
-        self._played_frames = self._memory
+        self._stride, self._dtype, self._channels = max(rate // 8000, 1), dtype, channels
+        memory = self._frames["longest"] + self._frames["match"] + self._stride
+        self._played = History(memory, np.zeros((memory, channels), dtype))
+        self.begun = False  # something was played
         self._cycle: Samples | None = None  # being repeated
-        self._gain, self._elapsed = 1.0, 0
+        self._gain, self._elapsed, self._join = 1.0, 0, self._frames["join"]
+        self._overlap = 0
+        self.fade = 0.0  # the frames that a cross-fade of the present audio needs
         self._leaving: Samples = np.empty((0, channels))  # what remains to be faded out
-
-    def conceal(self, frames: int) -> Array:
-        self._leaving = self._leaving[:0]
-        return self._remember(saturated(self._extrapolate(frames), self._dtype))
 
     @property
     def faded(self) -> bool:
-        return self._cycle is not None and self._elapsed >= self._frames["hold"] + self._frames["fade"]
+        silent = self._cycle is not None and self._elapsed >= self._frames["hold"] + self._frames["fade"]
+        return silent or not self.begun
 
-    def play(self, samples: Array, *, jump: bool) -> Array:
-        """Pass audio on. After a gap or a `jump`, fade to it from what would have come next."""
-        if jump or self._cycle is not None:
-            self._leaving, self._cycle = self._extrapolate(self._frames["join"]), None
+    def past(self) -> Array:
+        return self._played.latest()
+
+    def conceal(self, frames: int) -> Array:
+        if self.faded:
+            guess = np.zeros((frames, self._channels), self._dtype)
+        else:
+            guess = saturated(self._extrapolate(frames), self._dtype)
+        self._played.add(guess)
+        return guess
+
+    def play(self, samples: Array, *, splice: bool, new: bool = False) -> Array:
+        """Pass audio on. After a gap or at a `splice`, fade to it from what would have come next.
+
+        A `new` sender gets a longer fade, since its coder may only be starting.
+        """
+        if splice or self._cycle is not None:
+            self._extrapolate(0)
+            self._overlap = max(self._join, self._frames["hold"]) if new else self._join
+            self._leaving, self._cycle = self._extrapolate(self._overlap), None
         if count := min(len(self._leaving), len(samples)):
-            share = (len(self._leaving) - np.arange(count)[:, None]) / (self._frames["join"] + 1)
+            share = (len(self._leaving) - np.arange(count)[:, None]) / (self._overlap + 1)
             mixed = samples[:count] + (self._leaving[:count] - samples[:count]) * (
                 share * share * (3 - 2 * share)
             )
             samples = np.concatenate([saturated(mixed, self._dtype), samples[count:]])
             self._leaving = self._leaving[count:]
-        return self._remember(samples)
-
-    def _remember(self, samples: Array) -> Array:
-        self._played.append(samples)
-        self._played_frames += len(samples)
-        while self._played_frames - len(self._played[0]) >= self._memory:
-            self._played_frames -= len(self._played.popleft())
+        self.begun = True
+        self._played.add(samples)
         return samples
 
     def _extrapolate(self, frames: int) -> Samples:
         lengths = self._frames
         if self._cycle is None:
-            past = np.concatenate(self._played)[-self._memory :].astype(np.float64)
+            past = self.past().astype(np.float64)
             period = _best_period(
                 past, lengths["shortest"], lengths["longest"], lengths["match"], self._stride
             )
-            self._cycle, self._elapsed = np.empty((period, past.shape[1])), 0
-            self._gain = _cut_cycle(past, lengths["join"], lengths["hold"], self._cycle)
-        guess = np.empty((frames, self._cycle.shape[1]))
+            self._cycle, self._elapsed = np.empty((period, self._channels)), 0
+            self._join = max(lengths["join"], int(min(self.fade, lengths["longest"])))
+            self._gain = _cut_cycle(past, min(self._join, period), lengths["hold"], self._cycle)
+        guess = np.empty((frames, self._channels))
         _repeat(
             self._cycle, self._gain, self._elapsed, lengths["join"], lengths["hold"], lengths["fade"], guess
         )
@@ -92,16 +106,17 @@ def _best_period(past: Samples, shortest: int, longest: int, match: int, stride:
 @kernel
 def _cut_cycle(past: Samples, join: int, recent: int, cycle: Samples) -> float:
     """The last period, bent to start where it ends. Returns the gain that keeps it as quiet as of late."""
-    period, power, recent_power = len(cycle), 0.0, 0.0
+    period, power, first_power, recent_power = len(cycle), 0.0, 0.0, 0.0
     for channel in range(past.shape[1]):
         mismatch = past[-1, channel] - past[-1 - period, channel]
         for frame in range(period):
-            cycle[frame, channel] = past[frame - period, channel] + mismatch * max(
-                1 - 2 * (frame + 1) / join, 0.0
-            )
+            bend = mismatch * max(1 - (frame + 1) / join, 0.0)
+            cycle[frame, channel] = past[frame - period, channel] + bend
             power += cycle[frame, channel] ** 2 / period
-        for frame in range(-recent, 0):
-            recent_power += past[frame, channel] ** 2 / recent
+        for frame in range(recent):
+            first_power += cycle[frame % period, channel] ** 2 / recent
+            recent_power += past[frame - recent, channel] ** 2 / recent
+    power = max(power, first_power)
     return math.sqrt(recent_power / power) if power > recent_power else 1.0
 
 

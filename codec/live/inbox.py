@@ -1,48 +1,49 @@
-"""One sender's packets in order, with those rebuilt from parity."""
+"""One sender's packets and restart points in order, with the packets that parity rebuilds."""
 
 from bisect import bisect_left, bisect_right, insort
-from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
-from zerodelay.bitstream import packets, parity
+from zerodelay.bitstream import parity
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.groups import packed_size
-from zerodelay.bitstream.packets import Datagram, frames_that_fit, unwrap
+from zerodelay.bitstream.packets import Datagram, frames_that_fit
 from zerodelay.bitstream.parser import Start
+from zerodelay.live.counters import Counters
+from zerodelay.live.losses import Losses
 
 MAX_BYTES, BOOKKEEPING = 1 << 26, 400
 MAX_PARITIES = 16
 
-
-@dataclass
-class Counters:
-    """Of packets, unless they say frames."""
-
-    received: int = 0  # data packets, late ones included
-    lost: int = 0  # never came, going by the size of the gaps; repaired ones included
-    late: int = 0  # came after their time to play
-    repaired: int = 0  # rebuilt from parity
-    duplicates: int = 0
-    rejected: int = 0  # damaged, or not of the present sender
-    concealed_frames: int = 0
-    buffered_frames: int = 0  # from the playhead to the newest packet's end
-    slips: int = 0  # times that the playhead was moved to follow the sender's clock
+_position = attrgetter("position")
 
 
 class Packet(NamedTuple):
     position: int
-    frames: int
+    frames: int  # 0 for parity
+    config: Config
     datagram: Datagram
+    rebuilt: bool = False
+
+    @classmethod
+    def of(cls, position: int, config: Config, datagram: Datagram) -> "Packet | None":
+        """A data packet, if whole frames fill it."""
+        frames = frames_that_fit(len(datagram.body), config.channels, config.levels) - datagram.spare
+        whole = frames > 0 and packed_size(frames * config.channels, config.levels) == len(datagram.body)
+        return cls(position, frames, config, datagram) if whole else None
+
+    def same_as(self, other: "Packet") -> bool:
+        return self[:2] == other[:2] and self.datagram.body == other.datagram.body
 
 
 class Inbox:
     def __init__(self, start: Start, counters: Counters) -> None:
-        self.config: Config = start.config
         self.frontier = start.position  # where the newest packet ends
         self.packets: dict[int, Packet] = {}
+        self.losses = Losses(start.position)
         self._positions: list[int] = []
         self._restarts: list[Start] = []
-        self._parities: dict[int, Datagram] = {}
+        self._parities: dict[int, Packet] = {}
         self._size, self._counters = 0, counters
         self.add_restart(start)
 
@@ -51,64 +52,59 @@ class Inbox:
         if known is None or known.position < start.position:
             insort(self._restarts, start, key=_position)
             self._size += len(start.state) + BOOKKEEPING
-        # After a long outage, only a restart point can say how often the positions have wrapped.
-        self.frontier = max(self.frontier, start.position - packets.POSITIONS // 4)
-        self._keep_within_bounds()
+            self._keep_within_bounds()
 
-    def add_data(self, datagram: Datagram) -> Packet | None:
-        """The packet, if it is new."""
-        config, counters = self.config, self._counters
-        position = unwrap(datagram.position, self.frontier)
-        frames = frames_that_fit(len(datagram.body), config.channels, config.levels) - datagram.spare
-        if frames <= 0 or packed_size(frames * config.channels, config.levels) != len(datagram.body):
-            counters.rejected += 1
-            return None
-        if position in self.packets:
-            counters.duplicates += 1
-            return None
-        counters.received += 1
-        if position < self.frontier and counters.lost:
-            counters.lost -= 1
-        packet = self._insert(Packet(position, frames, datagram))
-        for start in list(self._parities):
-            self._repair(start)
-        return packet
+    def add_data(self, packet: Packet) -> bool:
+        """Whether it is new. It must overlap no other packet than its own copy."""
+        known = self.packets.get(packet.position)
+        if known and not known.rebuilt:
+            self._counters.duplicates += 1
+            return False
+        self._counters.received += 1
+        self.losses.note_arrival(packet.position, packet.frames)
+        if known:  # Its parity overtook it.
+            self._counters.repaired -= 1
+            self.packets[packet.position] = packet
+        else:
+            self._insert(packet)
+            for protection in list(self._parities.values()):
+                self._repair(protection)
+        return True
 
-    def add_parity(self, datagram: Datagram) -> None:
-        start = unwrap(datagram.position, self.frontier)
-        self._parities[start] = datagram
-        self._repair(start)
+    def add_parity(self, protection: Packet) -> None:
+        self._parities[protection.position] = protection
+        self._repair(protection)
         if len(self._parities) > MAX_PARITIES:
             del self._parities[next(iter(self._parities))]
 
-    def _insert(self, packet: Packet) -> Packet:
-        if packet.position > self.frontier:
-            self._counters.lost += max(round((packet.position - self.frontier) / packet.frames), 1)
+    def _insert(self, packet: Packet) -> None:
         self.packets[packet.position] = packet
         insort(self._positions, packet.position)
         self.frontier = max(self.frontier, packet.position + packet.frames)
         self._size += len(packet.datagram.body) + BOOKKEEPING
         self._keep_within_bounds()
-        return packet
 
-    def _repair(self, start: int) -> None:
-        count, frames = parity.extent(protection := self._parities[start])
+    def _repair(self, protection: Packet) -> None:
+        start, config = protection.position, protection.config
+        count, frames = parity.extent(protection.datagram)
         first, last = bisect_left(self._positions, start), bisect_left(self._positions, start + frames)
         if last - first < count - 1:
             return  # More than one is missing, but a late packet may yet change that.
         del self._parities[start]
+        if last - first >= count:
+            return
         others, hole = [self.packets[at] for at in self._positions[first:last]], start
         for packet in others:
             hole, frames = hole + packet.frames * (packet.position == hole), frames - packet.frames
-        size = packed_size(max(frames, 0) * self.config.channels, self.config.levels)
-        datagram = parity.rebuild(protection, [packet.datagram for packet in others], hole, size)
-        if datagram and len(others) < count and hole not in self.packets:
+        size = packed_size(max(frames, 0) * config.channels, config.levels)
+        datagram = parity.rebuild(protection.datagram, [packet.datagram for packet in others], hole, size)
+        if datagram and not self.overlapping(hole, frames):
             self._counters.repaired += 1
-            self._counters.lost += hole >= self.frontier
-            self._insert(Packet(hole, frames, datagram))
+            self._insert(Packet(hole, frames, config, datagram, rebuilt=True))
 
-    def covering(self, position: int) -> Packet | None:
-        index = bisect_right(self._positions, position)
+    def overlapping(self, position: int, frames: int = 1) -> Packet | None:
+        """The last packet that holds any of these frames."""
+        index = bisect_left(self._positions, position + frames)
         packet = self.packets[self._positions[index - 1]] if index else None
         return packet if packet and position < packet.position + packet.frames else None
 
@@ -127,26 +123,20 @@ class Inbox:
         return self._restarts[0].position if ready else None
 
     def forget_before(self, position: int) -> None:
-        """Drop what neither playing from a frame nor its parity group can need."""
-        count = bisect_left(self._positions, position) - packets.MAX_GROUP
-        if count >= packets.MAX_GROUP:
-            self._drop_before(self._positions[count])
-
-    def _keep_within_bounds(self) -> None:
-        while self._size > MAX_BYTES:
-            positions = sorted(self._positions + [start.position for start in self._restarts])
-            self._drop_before(positions[len(positions) // 2] + 1)
-
-    def _drop_before(self, position: int) -> None:
-        count, restarts = (
-            bisect_left(self._positions, position),
-            bisect_left(self._restarts, position, key=_position),
-        )
+        count = bisect_left(self._positions, position)
+        restarts = bisect_left(self._restarts, position, key=_position)
         dropped = [self.packets.pop(at).datagram.body for at in self._positions[:count]]
         dropped += [start.state for start in self._restarts[:restarts]]
         self._size -= sum(map(len, dropped)) + BOOKKEEPING * len(dropped)
         del self._positions[:count], self._restarts[:restarts]
+        self.losses.give_up_before(position)
 
+    def forget_from(self, position: int) -> None:
+        while self._positions and self._positions[-1] >= position:
+            self._size -= len(self.packets.pop(self._positions.pop()).datagram.body) + BOOKKEEPING
+        self.frontier = min(self.frontier, position)
 
-def _position(start: Start) -> int:
-    return start.position
+    def _keep_within_bounds(self) -> None:
+        while self._size > MAX_BYTES:
+            positions = sorted(self._positions + [start.position for start in self._restarts])
+            self.forget_before(positions[len(positions) // 2] + 1)

@@ -6,8 +6,10 @@ import numpy as np
 
 from zerodelay.bitstream.config import Config
 from zerodelay.core.mode import Samples
+from zerodelay.jit import kernel
 
 LOUDEST = 31  # full scale; each code below is 3 dB less, and 0 is silence
+MAX_EXCESS = 1.02  # of power, while the gain glides down
 
 
 def _blocks(samples: Samples, config: Config) -> list[Samples]:
@@ -26,14 +28,27 @@ def measure(samples: Samples, config: Config) -> int:
     return max(0, min(round(LOUDEST + math.log2(power)), LOUDEST)) if power else 0
 
 
-def limit(samples: Samples, loudness: int, gain: float, config: Config) -> float:
-    """Turn the samples down to a loudness, gliding from the last gain. Returns the new one."""
+def limit(samples: Samples, loudness: int, gain: float | None, config: Config) -> float:
+    """Turn the samples down to a loudness, gliding from the last gain if any. Returns the new one."""
     ceiling = 2.0 ** (loudness - LOUDEST) * config.full_scale**2 if loudness else 0.0
     for block in _blocks(samples, config):
         power = _power(block)
         wanted = math.sqrt(ceiling / power) if power > ceiling else 1.0
-        block *= (gain + (wanted - gain) / len(block) * np.arange(1, len(block) + 1))[:, None]
-        if (power := _power(block)) > ceiling:
-            block *= math.sqrt(ceiling / power)
+        glide(block, wanted if gain is None else gain, wanted, ceiling * MAX_EXCESS * block.size)
         gain = wanted
-    return gain
+    return wanted
+
+
+@kernel
+def glide(block: Samples, gain: float, wanted: float, most_energy: float) -> None:
+    """As slowly as the energy allows."""
+    frames, energy = 2 * len(block), math.inf
+    while energy > most_energy and frames > 1:
+        frames, energy = frames // 2, 0.0
+        for frame in range(len(block)):
+            level = gain + (wanted - gain) * min(frame / frames, 1.0)
+            for channel in range(block.shape[1]):
+                energy += (block[frame, channel] * level) ** 2
+    for frame in range(len(block)):
+        for channel in range(block.shape[1]):
+            block[frame, channel] *= gain + (wanted - gain) * min(frame / frames, 1.0)

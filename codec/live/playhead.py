@@ -1,51 +1,124 @@
-"""Where the receiver is playing, and when it must move to follow the sender's clock."""
+"""Where in a sender's stream the receiver is playing, and how fast.
 
-LATE_PULLS, LATE_SECONDS = 5, 0.04
-WINDOW_SECONDS, TOLERANCE_SECONDS = 1.0, 0.002
+It steers the lag (see `jitter`) toward what the estimator wants: by a jump when packets are late or the
+excess is large, and otherwise by a speed that is too close to 1 to hear.
+"""
+
+from collections import deque
+
+from zerodelay.live.counters import Counters
+from zerodelay.live.jitter import JitterEstimator
+
+PAUSE = 0.04  # seconds. A greater change of lag is made by a jump.
+TIME_CONSTANT, MAX_SLEW = 1.0, 0.004
+HOLD = 2.5  # seconds after a rise, in which the estimator has yet to see its cause
+SLACK = 0.0008  # seconds of excess that are not worth resampling for
+BUFFER_TOLERANCE = 0.1  # and the share of a fixed buffer that is not
+ROUNDING = 2  # frames by which resampling may read ahead
+LATE_PULLS, AMONG_PACKETS = 4, 20  # So many late arrivals among so few in time are no chance.
 
 
 class Playhead:
-    def __init__(self, position: int, depth: int, samplerate: int) -> None:
-        self.position = position - depth
-        self._depth, self._rate = depth, samplerate
-        self._late_since = self._last_late = self._late_pulls = 0
-        self._window_end = self.position + WINDOW_SECONDS * samplerate
-        self._least_surplus: int | None = None
-        self._newest_frames = 0  # the size of a packet that came in this window
+    position = 0  # of the next frame to play
 
-    def note_newest(self, position: int, frames: int) -> bool:
-        """Take note of a packet newer than all before. Returns whether it moved the playhead back.
+    def __init__(self, samplerate: int, buffer: int | None, counters: Counters) -> None:
+        self.started = False
+        self.speed: float | None = None  # the sender's frames for each of ours, if they are resampled
+        self._rate, self._adaptive, self._counters = samplerate, buffer is None, counters
+        self._jitter = JitterEstimator(samplerate, buffer)
+        self._target, self._hold_until = 0.0, 0.0  # The target is a lag at time 0.
+        self._pulls: set[int] = set()
+        self._in_time, self._newest = 0, 0
+        self._late: int | None = None  # the earliest position that came late since the last pull
+        # For each of the last pulls after a late packet: how many had been in time, and the lag it needed.
+        self._late_pulls: deque[tuple[int, float]] = deque(maxlen=LATE_PULLS)
+        self._tolerance = BUFFER_TOLERANCE * (buffer or 0)
 
-        That takes a run of late packets over several pulls. A burst after a stall is not one.
-        """
-        self._newest_frames = frames
-        if position >= self.position:
-            self._late_pulls = 0
-            return False
-        if not self._late_pulls:
-            self._late_since = self.position
-        self._late_pulls += not self._late_pulls or self._last_late != self.position
-        self._last_late = self.position
-        if self._late_pulls < LATE_PULLS or self.position - self._late_since < LATE_SECONDS * self._rate:
-            return False
-        self._move(position - self._depth)
-        return True
+    @property
+    def allowance(self) -> int:
+        return self._jitter.allowance
 
-    def note_pull(self, frontier: int) -> bool:
-        """Take note of a finished pull. Returns whether it moved the playhead on.
+    @property
+    def skew(self) -> float:
+        return self._jitter.skew
 
-        That takes a whole window in which packets came and more than the depth lay waiting.
-        """
-        surplus = frontier - self.position
-        if self._least_surplus is None or surplus < self._least_surplus:
-            self._least_surplus = surplus
-        if self.position < self._window_end:
-            return False
-        excess = self._least_surplus - self._depth
-        skip = self._newest_frames > 0 and excess >= max(self._newest_frames, TOLERANCE_SECONDS * self._rate)
-        self._move(self.position + (excess if skip else 0))
-        return skip
+    def delay(self, now: int) -> float:
+        """The frames that the promptest packets wait."""
+        return max(self._lag(now) - self._jitter.floor, 0.0)
 
-    def _move(self, position: int) -> None:
-        self.position, self._window_end = position, position + WINDOW_SECONDS * self._rate
-        self._late_pulls, self._least_surplus, self._newest_frames = 0, None, 0
+    def note_arrival(self, now: int, position: int, timed: bool) -> None:
+        """Only the first packet of a sender's call is `timed`."""
+        if timed:
+            self._jitter.add(now, position)
+        self._newest = max(self._newest, position)
+        if position >= self.position or not self.started:
+            self._in_time += 1
+        else:
+            self._counters.late += 1
+            self._late = position if self._late is None else min(self._late, position)
+
+    def start(self, now: int, position: int) -> None:
+        """Play from a packet as if it had only now arrived."""
+        self._jitter.drop_arrivals_before(now)
+        self._jitter.start_anew(now, now - position)
+        self.started, self.position = True, position - self.allowance
+        self._target, self._late = self._lag(now), None
+        self._late_pulls.clear()
+
+    def steer(self, now: int, frames: int, played: int, frontier: int) -> None:
+        """Prepare for a pull. Audio was played up to one position, and has come up to another."""
+        self._pulls.add(frames)
+        if self._late is not None:
+            late, self._late = self._late, None
+            self._answer_lateness(now, frames, late, late >= played, frontier < self.position + frames)
+        if now >= self._jitter.due:
+            self._review(now)
+        if self.speed is not None:
+            slew = (self._target + ROUNDING - self._lag(now)) / max(TIME_CONSTANT * self._rate, frames)
+            self.speed = 1 - self.skew - max(-MAX_SLEW, min(slew, MAX_SLEW))
+
+    def _lag(self, now: int) -> float:
+        """As it would have been at time 0."""
+        return now - self.position - self.skew * now
+
+    def _answer_lateness(self, now: int, frames: int, late: int, unplayed: bool, starved: bool) -> None:
+        behind, pause = self.position - late, PAUSE * self._rate
+        self._late_pulls.append((self._in_time, behind + self._lag(now)))
+        in_time = self._in_time - self._late_pulls[0][0] if len(self._late_pulls) == LATE_PULLS else None
+        # A stall's backlog ends where it would have anyway. What a sender says after a pause does not.
+        beyond = self._newest > self.position + self.allowance + frames + pause
+        paused = unplayed and behind + self.allowance > pause and (starved or beyond)
+        if paused or (in_time == 0 and not self._adaptive):
+            self._counters.slips += 1
+            self.start(now, late)
+        elif self._adaptive and in_time is not None and in_time <= AMONG_PACKETS:
+            self._raise(now, max(lag for _, lag in self._late_pulls))
+            self._late_pulls.clear()
+        elif unplayed and starved and (self._adaptive or self._jitter.new):
+            self._raise(now, self._lag(now) + behind)
+
+    def _raise(self, now: int, lag: float) -> None:
+        if lag > self._lag(now):
+            self._jump(now, lag)
+            self._target, self._hold_until = max(self._target, lag), now + HOLD * self._rate
+
+    def _jump(self, now: int, lag: float) -> None:
+        self._counters.slips += 1
+        self.position -= round(lag - self._lag(now))
+
+    def _review(self, now: int) -> None:
+        jitter, first = self._jitter, self._jitter.new
+        jitter.review(now, self._pulls)
+        self._pulls.clear()
+        lag = self._lag(now)
+        self._target = jitter.wanted if jitter.paced and now >= self._hold_until else max(jitter.wanted, lag)
+        if self.speed is None and abs(self._target - lag) <= self._tolerance:
+            self._target = lag
+        error = self._target - lag
+        if abs(error) > PAUSE * self._rate or (error >= 1 and first):
+            self._jump(now, self._target)
+            error = 0
+        if self.skew or error >= 1 or error < -SLACK * self._rate - ROUNDING:
+            self.speed = self.speed or 1.0
+        elif jitter.calm and error >= -2 * ROUNDING:
+            self.speed = None

@@ -1,79 +1,103 @@
-"""Plays one sender's inbox at the pace of the receiver's pulls."""
+"""Chooses the sender to play, and turns its audio into one unbroken signal on the receiver's clock."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from zerodelay.bitstream import packets
-from zerodelay.bitstream.packets import Datagram
 from zerodelay.core.mode import Array
+from zerodelay.errors import StreamError
 from zerodelay.live.concealment import Concealer
-from zerodelay.live.follower import Block, Follower
-from zerodelay.live.inbox import Counters, Inbox
-from zerodelay.live.playhead import Playhead
+from zerodelay.live.counters import Counters
+from zerodelay.live.peer import Peer, Settings
+from zerodelay.live.resampler import HELD_BACK, Resampler
+from zerodelay.live.routing import Router
+
+OVERLAP = 0.05  # seconds for which a sender's last packets may trail the first of the next
 
 
 class Playout:
-    def __init__(
-        self, inbox: Inbox, concealer: Concealer, counters: Counters, dtype: str, depth: int
-    ) -> None:
-        self.inbox, self.jumped = inbox, False
-        self._concealer, self._counters, self._depth = concealer, counters, depth
-        self._follower, self._dtype = Follower(inbox, dtype), dtype
-        self._playhead: Playhead | None = None
-        self._start = 0
-        self._block: Block | None = None
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self._counters = settings, Counters()
+        self._router = Router(settings, self._counters)
+        self._now = 0  # the frames pulled, which is all the clock there is
+        self._peer: Peer | None = None
+        self._concealer = Concealer(settings.samplerate, settings.channels, settings.dtype)
+        self._resampler: Resampler | None = None
+        # For the jump where resampling begins or ends.
+        self._splicer = Concealer(settings.samplerate, settings.channels, settings.dtype)
+        self._splicer.fade = 4 * HELD_BACK
 
     @property
     def buffered(self) -> int:
-        position = self._playhead.position if self._playhead else self.inbox.first_playable()
-        return 0 if position is None else max(self.inbox.frontier - position, 0)
+        return self._router.peers[0].buffered if self._router.peers else 0
 
-    def push(self, datagram: Datagram) -> None:
-        if datagram.kind == packets.PARITY:
-            self.inbox.add_parity(datagram)
-            return
-        frontier, packet = self.inbox.frontier, self.inbox.add_data(datagram)
-        if packet and self._playhead:
-            self._counters.late += packet.position < self._playhead.position
-            if packet.position >= frontier and self._playhead.note_newest(packet.position, packet.frames):
-                self._slip()
+    def counters(self) -> Counters:
+        lost = self._counters.lost + sum(peer.lost for peer in self._router.peers)
+        counters = replace(self._counters, lost=lost, buffered_frames=self.buffered)
+        if self._peer:
+            frames = self._peer.playhead.delay(self._now) + HELD_BACK * bool(self._resampler)
+            counters.delay = float(frames / self.settings.samplerate)
+            counters.drift = 0.0 - 1e6 * self._peer.playhead.skew
+        return counters
 
-    def pull(self, frames: int) -> list[Array]:
-        """Parts that add up to `frames`, or none before there is anything to play."""
-        if self._playhead is None:
-            if (start := self.inbox.first_playable()) is None:
-                return []
-            self._start, self._playhead = start, Playhead(start, self._depth, self.inbox.config.samplerate)
-        playhead, parts = self._playhead, []
-        stop = playhead.position + frames
-        while playhead.position < stop:
-            parts.append(self._next_part(playhead.position, stop))
-            playhead.position += len(parts[-1])
-        if playhead.note_pull(self.inbox.frontier):
-            self._slip()
-        return parts
+    def reject(self) -> None:
+        self._counters.rejected += 1
 
-    def _slip(self) -> None:
-        self.jumped = True
-        self._counters.slips += 1
+    def push(self, data: bytes, overtaken: bool = False) -> None:
+        """A restart point that cannot be played is a `StreamError`, unless a sender is being heard."""
+        try:
+            self._router.route(self._now, data, overtaken)
+        except StreamError:
+            if not (self._router.peers and self._router.peers[0].alive(self._now)):
+                raise
+            self.reject()
 
-    def _next_part(self, position: int, stop: int) -> Array:
-        last = block = self._block
-        if last is None or not 0 <= position - last.position < len(last.samples):
-            block = self._follower.block_at(position)
-        if block is None:
-            following = self.inbox.next_after(position)
-            return self._fill(position, (stop if following is None else min(stop, following)) - position)
-        jump = self.jumped or (last is not None and block.exact > last.exact)
-        self._block, self.jumped = block, False
-        return self._concealer.play(
-            block.samples[position - block.position : stop - block.position], jump=jump
-        )
+    def pull(self, frames: int) -> Array:
+        """At least one frame. The array is still in use here, and must not be changed."""
+        if self._peer is None or len(self._router.peers) > 1:
+            self._choose_peer()
+            self._router.drop_superseded(self._now)
+        speed = self._peer.steer(self._now, frames) if self._peer else None
+        if switched := (speed is None) != (self._resampler is None):
+            self._resampler = None if speed is None else Resampler(self._concealer.past())
+        self._now += frames
+        if self._resampler and speed:
+            return self._splicer.play(self._resampler.pull(frames, speed, self._read), splice=switched)
+        return self._splicer.play(self._read(frames), splice=switched)
 
-    def _fill(self, position: int, frames: int) -> Array:
-        if self._block is None and not self.jumped and position < self._start:  # the buffer is filling
-            return np.zeros((frames, self.inbox.config.channels), self._dtype)
-        self._counters.concealed_frames += frames
-        audible, guess = not self._concealer.faded, self._concealer.conceal(frames)
-        if audible:
-            self._follower.bridge(guess.astype(np.float64))
-        return guess
+    def _read(self, frames: int) -> Array:
+        if self._peer is None:
+            return self._concealer.conceal(frames)
+        parts = self._peer.read(frames, self._concealer)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _choose_peer(self) -> None:
+        present = self._peer
+        others = [peer for peer in self._router.peers if peer is not present and peer.unplayed]
+        for peer in sorted(others, key=lambda peer: peer.since):
+            if present is None:
+                return self._switch_to(peer, 0)
+            overlap = OVERLAP * self.settings.samplerate + present.playhead.allowance
+            follows = peer.since >= present.heard - overlap
+            if self._outranks(peer, present, follows, overlap):
+                present.playhead.started = False
+                return self._switch_to(peer, peer.first if follows else peer.newest)
+            if not follows:
+                peer.forget_before(peer.inbox.frontier)
+        return None
+
+    def _outranks(self, peer: Peer, present: Peer, follows: bool, overlap: float) -> bool:
+        """A sender is kept while it is alive.
+
+        One that begins as it falls silent is heard at once, and gives way if the first had only lost packets.
+        """
+        senior = peer.since < present.since and peer.alive(self._now)
+        if present.buffered:
+            return senior and peer.heard > present.since + overlap
+        outlives = peer.alive(self._now) and not present.alive(self._now)
+        return peer.heard >= present.heard and (follows or senior or outlives)
+
+    def _switch_to(self, peer: Peer, position: int) -> None:
+        peer.play_from(self._now, position)
+        self._router.put_first(peer)
+        self._peer = peer

@@ -6,7 +6,8 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import DTypeLike
 
-from zerodelay.bitstream import packets, parity
+from zerodelay.bitstream import packets, parity, sealing
+from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.container import restart_body
 from zerodelay.bitstream.packets import Datagram, frames_that_fit
 from zerodelay.bitstream.packing import pack
@@ -28,6 +29,7 @@ class PacketEncoder(RestartingEncoder):
     One parity packet follows every `parity` data packets; 0 sends none. Restart points come every
     `restart_interval` seconds, or by default as often as a seventh of the bytes pays for, and at least
     every half second. `session` tells this sender from the last, and is random unless given.
+    With a `key` of 32 bytes, datagrams are encrypted and authenticated.
     The other options are those of `zerodelay.encode`, without `tags`.
     """
 
@@ -43,6 +45,7 @@ class PacketEncoder(RestartingEncoder):
         parity: int = 8,
         restart_interval: float | None = None,
         session: int | None = None,
+        key: bytes | None = None,
         measure: bool = False,
         **options: Unpack[CodingOptions],
     ) -> None:
@@ -55,12 +58,14 @@ class PacketEncoder(RestartingEncoder):
         self._paced = restart_interval is None
         seconds = LONGEST_WAIT if restart_interval is None else restart_interval
         self._interval = max(frames_in("restart_interval", seconds, config.samplerate), 1)
-        self._longest = min(
-            frames_that_fit(packets.MAX_PAYLOAD, config.channels, config.levels), self._interval
-        )
+        self._sealer = None if key is None else sealing.Sealer(key)
+        self._overhead = 0 if key is None else sealing.OVERHEAD
+        self._longest = self._longest_packet()
         self._last_restart = 0
         self._bytes_to_restart = 0.0
         self._group: list[Datagram] = []
+        self._waiting: list[bytes] = []  # datagrams that go with the next samples
+        self._changed = False
         self.reset()
 
     def encode(self, chunk: Chunk) -> list[bytes]:
@@ -69,17 +74,33 @@ class PacketEncoder(RestartingEncoder):
             frames, datagrams = self._intake.take(chunk), []
             for start in range(0, len(frames), self._longest):
                 datagrams += self._send(frames[start : start + self._longest])
-        return datagrams
+            return list(map(self._sealer.seal, datagrams)) if self._sealer else datagrams
+
+    def _longest_packet(self) -> int:
+        room = packets.MAX_PAYLOAD - self._overhead
+        return min(frames_that_fit(room, self._config.channels, self._config.levels), self._interval)
+
+    def _take_up(self, config: Config) -> None:
+        super()._take_up(config)
+        if self._group:
+            self._waiting.append(self._close_group())
+        self._longest = self._longest_packet()
+        if not self._changed:
+            self._session, self._changed = packets.next_session(self._session), True
 
     def _send(self, frames: Array) -> list[bytes]:
-        config, position, kind, datagrams = self._config, self._position, packets.DATA, []
+        config, position, kind = self._config, self._position, packets.DATA
+        datagrams, self._waiting = self._waiting, []
         if self._group and position + len(frames) - self._group[0].position > packets.MAX_SPAN:
             datagrams.append(self._close_group())
         overdue = position + len(frames) - self._last_restart > self._interval
         if self._restart_due or overdue or (self._paced and self._bytes_to_restart <= 0):
             kind = packets.DATA_AFTER_RESET if self._reset_due else packets.DATA_AFTER_RESTART
             body = restart_body(config, position, self._restart_state())
-            datagrams += packets.restart_packets(self._session, position, body)
+            parts = packets.restart_packets(self._session, position, body, packets.MAX_PART - self._overhead)
+            datagrams += parts
+            if self._changed:  # Nothing more can be decoded without this one, so it goes twice.
+                self._waiting, self._changed = parts, False
             self._last_restart, self._bytes_to_restart = position, DATA_PER_RESTART_BYTE * len(body)
 
         payload = pack(self._code(frames), config.levels)

@@ -6,7 +6,7 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from zerodelay.bitstream.config import LIMITS
+from zerodelay.bitstream.config import LIMITS, Config
 from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES, StreamWriter
 from zerodelay.bitstream.packing import pack
 from zerodelay.checks import known_options
@@ -36,12 +36,18 @@ class Encoder(RestartingEncoder):
         **options: Unpack[CodingOptions],
     ) -> None:
         super().__init__(*configure(samplerate, channels, dtype, options, flat=self._flat), measure)
-        self._interval = self._coder.restart_interval
+        self._chosen_interval = 0
         if restart_interval is not None:
-            self._interval = max(frames_in("restart_interval", restart_interval, self._config.samplerate), 1)
+            rate = self._config.samplerate
+            self._chosen_interval = max(frames_in("restart_interval", restart_interval, rate), 1)
+        self._interval = self._chosen_interval or self._coder.restart_interval
         self._writer = StreamWriter()
         self._header = self._writer.header(self._config, {} if tags is None else tags)
         self._closed = False
+
+    def _take_up(self, config: Config) -> None:
+        super()._take_up(config)
+        self._interval = self._chosen_interval or self._coder.restart_interval
 
     def encode(self, chunk: Chunk) -> bytes:
         """Bytes that decode to every sample given so far. `chunk` may be raw little-endian PCM too."""

@@ -35,6 +35,14 @@ def for_mode(config: Config, options: ModeOptions) -> ModeOptions:
     return options
 
 
+def levels_of(options: Mapping[str, object]) -> int:
+    if "levels" not in options:
+        return 1 << whole_number("bits", options.get("bits", 4), 1, 8)
+    if "bits" in options:
+        raise InputError("give bits or levels, not both")
+    return whole_number("levels", options["levels"], *LIMITS["levels"])
+
+
 def configure(
     samplerate: int,
     channels: int,
@@ -46,10 +54,8 @@ def configure(
 ) -> tuple[Config, ModeOptions]:
     """The configuration, and those of the `CodingOptions` that belong to its mode."""
     rest = {"samplerate": samplerate, "channels": channels, "seed": 0, "channel_mask": 0} | given(options)
-    if "levels" not in rest:
-        rest["levels"] = 1 << whole_number("bits", rest.pop("bits", 4), 1, 8)
-    elif "bits" in rest:
-        raise InputError("give bits or levels, not both")
+    rest["levels"] = levels_of(rest)
+    rest.pop("bits", None)
     numbers: dict[str, Any] = {name: whole_number(name, rest.pop(name), *LIMITS[name]) for name in LIMITS}
     name, mode = dtype_name(dtype), one_of("mode", rest.pop("mode", "audio"), MODES)
     subtype = one_of("subtype", rest.pop("subtype", NATURAL_SUBTYPES[name]), SUBTYPES)

@@ -60,9 +60,9 @@ class Session:
         return None
 
     def decode(self):
-        require(self.restart_point(0), "the session's first restart point is lost")
+        position = min(self.parts)  # 0, unless the session began with a change of rate
+        require(self.restart_point(position), "the session's first restart point is lost")
         ends = [at + int.from_bytes(parity.body[:2], "little") for at, parity in self.parity.items()]
-        position = 0
         while position <= max(self.data, default=-1) or position < max(ends, default=0):
             if point := self.restart_point(position):
                 config, decoder = point.config, point.decoder()
