@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 import zerodelay as zd
-from zerodelay.cli import coding, flags, folders, jobs, reports
+from zerodelay.cli import coding, flags, folders, jobs, live, reports
 from zerodelay.cli import demo as demonstration
 from zerodelay.cli.analyze import analyze
 from zerodelay.cli.flags import given
@@ -72,10 +72,7 @@ def _format(text: str) -> str:
 @click.option(
     "--subtype", type=SUBTYPE, metavar="NAME", help="A precision such as PCM_16.  [default: the source's]"
 )
-@click.option("--start", type=flags.place, metavar="PLACE", help="A frame (48000) or a time (1.5s, 2:30).")
-@click.option("--stop", type=flags.place, metavar="PLACE", help="The same; not included.")
-@click.option("--join", is_flag=True, help="Begin at the first restart point of a stream under way.")
-@click.option("--salvage", is_flag=True, help="Replace damage with silence, and list the gaps.")
+@flags.selection_options
 def decode(
     inputs: tuple[str, ...], recursive: bool, output: str | None, force: bool, quiet: bool, **rest: Any
 ) -> None:
@@ -149,4 +146,5 @@ def demo(output: Path | None, **rest: Any) -> None:
     reports.say(f"Listen to {folder / 'original.wav'} and {folder / 'decoded.wav'}.")
 
 
-zerodelay.add_command(analyze)
+for command in analyze, *live.COMMANDS:
+    zerodelay.add_command(command)

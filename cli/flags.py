@@ -16,7 +16,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 WINDOWS = sys.platform == "win32"
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -29,7 +29,7 @@ def _choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
 
 
-coding_options = _together(
+coding_options = together(
     click.option("-b", "--bits", type=int, help="Bits a sample, 1 to 8.  [default: 4]"),
     click.option("--levels", type=int, help="Or any number of levels, 2 to 256."),
     click.option("--mode", type=_choice("audio", "universal", "tracking"), help="[default: audio]"),
@@ -52,10 +52,10 @@ raw_option = click.option(
     "--raw", type=_choice(*RAW_FORMATS), metavar="FORMAT", help=f"Headerless PCM: {', '.join(RAW_FORMATS)}."
 )
 
-source_options = _together(
+source_options = together(
     raw_option,
-    click.option("--rate", type=click.IntRange(min=1), metavar="HZ", help="Of headerless PCM."),
-    click.option("--channels", type=click.IntRange(1, 64), metavar="N", help="Of headerless PCM."),
+    click.option("--rate", type=click.IntRange(min=1), metavar="HZ", help="Of headerless PCM or a card."),
+    click.option("--channels", type=click.IntRange(1, 64), metavar="N", help="Of headerless PCM or a card."),
 )
 
 
@@ -73,7 +73,7 @@ def _expand_all(_context: object, _parameter: object, names: tuple[str, ...]) ->
 
 inputs_argument = click.argument("inputs", nargs=-1, metavar="[FILE]...", callback=_expand_all)
 
-job_options = _together(
+job_options = together(
     inputs_argument,
     click.option("-r", "--recursive", is_flag=True, help="Walk folders, and mirror them under -o."),
     click.option("-o", "--output", metavar="PATH", help="A file, a folder, or - for stdout."),
@@ -112,9 +112,20 @@ def place(text: str) -> Place:
     return Place(-seconds if text.startswith("-") else seconds, True)
 
 
+selection_options = together(
+    click.option("--start", type=place, metavar="PLACE", help="A frame (48000) or a time (1.5s, 2:30)."),
+    click.option("--stop", type=place, metavar="PLACE", help="The same; not included."),
+    click.option("--join", is_flag=True, help="Begin at the first restart point of a stream under way."),
+    click.option("--salvage", is_flag=True, help="Replace damage with silence, and list the gaps."),
+)
+
+
 def tag(text: str) -> tuple[str, str]:
     # An ASCII locale hands UTF-8 over as escapes.
-    key, equals, value = text.encode(errors="surrogateescape").decode().partition("=")
+    try:
+        key, equals, value = text.encode(errors="surrogateescape").decode("utf-8-sig").partition("=")
+    except UnicodeError:
+        raise ValueError(f"{text!r} is not UTF-8") from None
     if not equals or not key.strip():
         raise ValueError(f"{text!r} is not NAME=TEXT")
-    return key.strip().lower(), value
+    return key.strip().lower(), value.removesuffix("\r")  # from a script with Windows line ends
