@@ -12,7 +12,6 @@ from zerodelay.cli import reports
 from zerodelay.cli.flags import Place
 from zerodelay.cli.jobs import Job
 from zerodelay.cli.pcm import Array
-from zerodelay.cli.recording import Recording
 from zerodelay.cli.sinks import Sink, Sound, is_stream, open_output
 from zerodelay.cli.sources import open_input, open_source
 from zerodelay.cli.tags import Metadata, joined, within_limits
@@ -23,13 +22,13 @@ from zerodelay.stream.files import seekable
 class _Ending:
     """A pipe cannot be read again, so its output is finished before a failure is raised."""
 
-    def __init__(self, job: Job, recording: Recording) -> None:
-        self._job, self._recording = job, recording
+    def __init__(self, job: Job) -> None:
+        self._job = job
         self._failure: zd.Error | None = None
 
     @contextmanager
     def deferring(self, live: bool = True) -> Iterator[None]:
-        job, recording = self._job, self._recording
+        job, recording = self._job, self._job.recording
         try:
             yield
         except zd.Error as error:
@@ -55,8 +54,8 @@ def encode(
     **options: Any,
 ) -> None:
     given = joined(tags)
-    with Recording() as recording:
-        ending = _Ending(job, recording)
+    with job.recording as recording:
+        ending = _Ending(job)
         with (
             open_output(job.output, recording) as output,
             open_source(job.input, raw, rate, channels, recording=recording, wait_for_tags=True) as source,
@@ -118,8 +117,8 @@ def decode(
             except zd.PrecisionError as error:
                 raise zd.InputError(f"{error}; give --subtype {error.subtype}") from None
 
-    with Recording() as recording:
-        ending, recording.output_can_stall = _Ending(job, recording), is_stream(job.output)
+    with job.recording as recording:
+        ending, recording.output_can_stall = _Ending(job), is_stream(job.output)
         with open_input(job.input, recording) as file, zd.Reader(file, **options) as reader:
             config, sink = reader.config, Sink(job.output, subtype or reader.subtype, raw, extension)
             reader.dtype = sink.dtype

@@ -1,6 +1,7 @@
 """Runs one job for each input, side by side, and sees that none overwrites what it should not."""
 
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -8,13 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from stat import S_ISREG
-from threading import Event
 
 import click
 
 import zerodelay as zd
 from zerodelay.cli import folders, reports
 from zerodelay.cli.pcm import Array
+from zerodelay.cli.recording import POLL, Recording
 from zerodelay.cli.sinks import is_stream
 
 
@@ -23,7 +24,7 @@ class Job:
     input: str
     output: str
     quiet: bool
-    stopping: Event = field(default_factory=Event)
+    recording: Recording = field(default_factory=Recording)
     frames: int = 0
     in_tree: bool = False  # found by -r
 
@@ -35,7 +36,7 @@ class Job:
         """Pass blocks on, counting them and showing progress."""
         with reports.progress(self.name, frames, samplerate, quiet=self.quiet) as bar:
             for block in blocks:
-                if self.stopping.is_set():
+                if self.recording.stopped and not self.recording.started:
                     raise CancelledError
                 yield block
                 self.frames += len(block)
@@ -90,6 +91,36 @@ def _identity(name: str, stream: int) -> tuple[int, int] | None:
     return None
 
 
+def _end_wait(name: str) -> None:
+    """Opening a named pipe waits for a writer, so be one for a moment."""
+    with suppress(OSError):
+        if Path(name).is_fifo():
+            os.close(os.open(name, os.O_WRONLY | os.O_NONBLOCK))
+
+
+def _side_by_side(attempt: Callable[[Job], bool], jobs: list[Job], workers: int) -> list[bool]:
+    """Each pipe gets a thread at once, since its writer may be unable to wait."""
+    named = [job for job in jobs if job.input == "-" or os.path.exists(job.input)]  # noqa: PTH110 (pathlib's can raise)
+    pipes = [job for job in named if not _identity(job.input, 0)]
+    with ThreadPoolExecutor(max(workers, len(pipes))) as pool:
+        futures = []
+        try:
+            for job in sorted(jobs, key=lambda job: job not in pipes):
+                futures.append(pool.submit(attempt, job))
+            return [future.result() for future in futures]
+        finally:
+            with Recording() as closing:  # A second signal must not cut the takes' endings short.
+                closing.output_can_stall = any(job.recording.output_can_stall for job in jobs)
+                closing.start()
+                pool.shutdown(wait=False, cancel_futures=True)
+                for job in jobs:
+                    job.recording.stop()
+                while not all(future.done() for future in futures):
+                    for job in pipes:
+                        _end_wait(job.input)
+                    time.sleep(POLL)
+
+
 def run(
     work: Callable[[Job], None],
     suffix: str,
@@ -139,12 +170,7 @@ def run(
         return True
 
     reports.announce_compiling()
-    with ThreadPoolExecutor(workers or os.cpu_count()) as pool:
-        try:
-            # A lone job stays on this thread, which alone can handle signals.
-            succeeded = list(pool.map(attempt, jobs) if len(jobs) > 1 else map(attempt, jobs))
-        finally:
-            for job in jobs:
-                job.stopping.set()
+    threads = workers or os.cpu_count() or 1
+    succeeded = _side_by_side(attempt, jobs, threads) if len(jobs) > 1 else list(map(attempt, jobs))
     if not listed or not all(succeeded):
         raise click.exceptions.Exit(1)

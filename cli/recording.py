@@ -54,6 +54,10 @@ class Recording:
         self.start()
         return cast(BinaryIO, io.BufferedReader(_Pipe(pipe.fileno(), self)))
 
+    def stop(self) -> None:
+        """As Ctrl-C would. Signals reach only the main thread, which tells the others by this."""
+        self._signal = self._signal or signal.SIGINT
+
     def exit_if_stopped(self) -> None:
         if self._signal:
             sys.exit(128 + self._signal)

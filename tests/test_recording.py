@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from pipes import WindowsPipe
 from types import SimpleNamespace
@@ -79,6 +80,27 @@ def test_a_signal_finishes_the_decoded_file(name, output):
     stopped(name, zd.Encoder(RATE, 2).encode(SAMPLES), "decode", "-o", output)
     assert soundfile.info(output).frames == len(SAMPLES)
     assert np.array_equal(soundfile.read(output, dtype="int16")[0], round_trip(SAMPLES))
+
+
+@posix
+def test_a_signal_keeps_the_take_of_each_named_pipe():
+    """There are more pipes than workers, and one never gets a writer."""
+    for name in "abc":
+        os.mkfifo(name)
+    with start("encode", *"abc", "-j", 1, "-q") as process, ExitStack() as stack:
+        stack.callback(process.kill)
+        for name in "cb":
+            pipe = stack.enter_context(Path(name).open("wb", buffering=0))
+            pipe.write(ENDLESS_WAV[:44] + SHORT.tobytes())
+        while sum(part.stat().st_size > 300 for part in Path().glob(".*.part")) < 2:
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.terminate()
+        time.sleep(0.1)
+        process.terminate()
+        assert process.wait(20) == 143
+    assert sorted(map(str, Path().iterdir())) == ["a", "b", "b.zdc", "c", "c.zdc"]
+    assert all(np.array_equal(zd.read(f"{name}.zdc")[0], round_trip(SHORT)) for name in "bc")
 
 
 @posix
