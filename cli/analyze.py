@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 import zerodelay as zd
 from zerodelay.cli import flags, jobs, reports
 from zerodelay.cli.sources import open_source
 
 PICTURES = (".png", ".svg", ".pdf")
+DOTS = 40_000  # the decoded frames that a picture shows
 
 
 @click.command()
@@ -55,15 +57,19 @@ def _analyze(
     with open_source(job.input, raw, rate, channels) as source:
         samples = source.read()
     plot = job.output != "-"
+    # At random, for an even stride would beat with a tone.
+    shown = sorted(
+        np.random.default_rng(0).choice(len(samples), min(len(samples), DOTS * plot), replace=False)
+    )
     found = zd.analyze(
-        samples, source.samplerate, subtype=source.subtype, history=plot, keep_decoded=plot, **rest
+        samples, source.samplerate, subtype=source.subtype, history=plot, keep_decoded=shown, **rest
     )
     click.echo(_json(job.input, found) if as_json else "\n".join(_lines(found)))
     if plot:
         from zerodelay.cli.plot import draw
 
         with zd.replacing(job.output) as picture:
-            figure = draw(samples, found, reports.printable(Path(job.name).name))
+            figure = draw(samples, shown, found, reports.printable(Path(job.name).name))
             figure.savefig(picture, format=Path(job.output).suffix[1:].lower())
 
 

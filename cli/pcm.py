@@ -130,4 +130,7 @@ class Source:
         return PRECISIONS[self.subtype].dtype
 
     def read(self) -> Array:
-        return np.concatenate([np.empty((0, self.channels), self.dtype), *self.blocks], dtype=self.dtype)
+        data = bytearray()  # It grows in place, where joining blocks would take twice the memory.
+        for block in self.blocks:
+            data += block.astype(self.dtype, copy=False).tobytes()
+        return np.frombuffer(data, self.dtype).reshape(-1, self.channels)

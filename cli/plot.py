@@ -9,18 +9,20 @@ from numpy.typing import NDArray
 import zerodelay as zd
 
 COLUMNS = 900  # the signal is drawn as its range in each
-DOTS = 40_000
 SIGNAL, CODE, BOUND = "#c5ccd3", "#0b5cad", "#c2410c"
 
 
-def draw(samples: NDArray[Any], analysis: zd.Analysis, name: str) -> Figure:
-    """The first channel with the code points over it and, where there is a bound, the redundancy."""
+def draw(samples: NDArray[Any], shown: list[int], analysis: zd.Analysis, name: str) -> Figure:
+    """The first channel with the code points over it and, where there is a bound, the redundancy.
+
+    The analysis holds the decoded frames that are `shown`.
+    """
     figure = Figure(figsize=(9, 6 if analysis.history else 3.5), dpi=100, layout="constrained")
     panels = figure.subplots(2 if analysis.history else 1, squeeze=False)[:, 0]
     title = f"{name}: {analysis.mode} mode, {analysis.levels} levels, SNR {analysis.snr:.1f} dB"
     figure.suptitle(title, parse_math=False)
-    first = [each.reshape(analysis.frames, -1)[:, 0] for each in (samples, analysis.decoded)]
-    _draw_signal(panels[0], first[0], first[1], analysis)
+    first = [each.reshape(len(each), -1)[:, 0] for each in (samples, analysis.decoded)]
+    _draw_signal(panels[0], first[0], np.array(shown), first[1], analysis)
     if analysis.history:
         _draw_redundancy(panels[1], analysis)
     for panel in panels:
@@ -29,7 +31,9 @@ def draw(samples: NDArray[Any], analysis: zd.Analysis, name: str) -> Figure:
     return figure
 
 
-def _draw_signal(panel: Any, samples: NDArray[Any], decoded: NDArray[Any], analysis: zd.Analysis) -> None:
+def _draw_signal(
+    panel: Any, samples: NDArray[Any], shown: NDArray[Any], decoded: NDArray[Any], analysis: zd.Analysis
+) -> None:
     rate = analysis.samplerate
     if len(samples) > 8 * COLUMNS:
         starts = np.linspace(0, len(samples), COLUMNS, endpoint=False).astype(int)
@@ -37,10 +41,8 @@ def _draw_signal(panel: Any, samples: NDArray[Any], decoded: NDArray[Any], analy
         panel.fill_between(starts / rate, lows, highs, step="post", color=SIGNAL, linewidth=0, label="signal")
     else:
         panel.plot(np.arange(len(samples)) / rate, samples, color=SIGNAL, label="signal")
-    # At random, for an even stride would beat with a tone.
-    shown = np.random.default_rng(0).choice(len(samples), min(len(samples), DOTS), replace=False)
     size = 0.6 if len(shown) > COLUMNS else 6
-    panel.scatter(shown / rate, decoded[shown], size, CODE, linewidths=0, zorder=3, rasterized=True)
+    panel.scatter(shown / rate, decoded, size, CODE, linewidths=0, zorder=3, rasterized=True)
     panel.plot([], [], ".", color=CODE, label="decoded" if analysis.bound is None else "code points in use")
     panel.set(xlabel="seconds", ylabel="first channel" if analysis.channels > 1 else "sample")
     panel.margins(x=0)

@@ -1,6 +1,7 @@
 """How well a mode codes some samples, beside the best quantizers in hindsight and the proven bound."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import fmean
@@ -66,7 +67,7 @@ def analyze(
     *,
     best_switches: int | None = None,
     history: bool = False,
-    keep_decoded: bool = True,
+    keep_decoded: bool | Sequence[int] = True,
     **options: Unpack[CodingOptions],
 ) -> Analysis:
     """Code the samples with the options of `zerodelay.encode`, and measure the result.
@@ -74,6 +75,7 @@ def analyze(
     The best switching quantizer may switch `best_switches` times: by default as often as a textbook
     tracking code was planned for, or else 10. With `history`, the redundancy is also measured on the way.
     Without `keep_decoded`, the result's `decoded` is empty, which saves memory the size of the samples.
+    Given frame numbers, it holds those frames, in rising order.
     """
     array = as_array(samples)
     if array.ndim not in (1, 2) or not array.size:
@@ -110,12 +112,23 @@ def _stops(frames: int, history: bool) -> list[int]:
     return [round(frames * 10 ** (-step / HISTORY_STEPS)) for step in range(steps, -1, -1)]
 
 
+def _frame_numbers(keep: bool | Sequence[int], frames: int) -> Array | None:
+    """None stands for all."""
+    if not np.ndim(keep):
+        return None if keep else np.empty(0, int)
+    return np.array(
+        sorted(whole_number("keep_decoded", number, 0, frames - 1) for number in np.ravel(keep)), int
+    )
+
+
 class _Run:
     """Codes the frames a chunk at a time, and sums the squared errors."""
 
-    def __init__(self, config: Config, coder: Encoding, frames: Array, keep_decoded: bool) -> None:
+    def __init__(self, config: Config, coder: Encoding, frames: Array, keep: bool | Sequence[int]) -> None:
         self.config, self.frames, self._coder = config, frames, coder
-        self.decoded = np.empty((len(frames) if keep_decoded else 0, config.channels), config.dtype)
+        self._kept = _frame_numbers(keep, len(frames))
+        count = len(frames) if self._kept is None else len(self._kept)
+        self.decoded = np.empty((count, config.channels), config.dtype)
         self.meter, self._done = Meter(), 0
         self._model = unpack_model(config) if isinstance(coder, universal.Encoder) else None
         self.loss = 0.0
@@ -130,8 +143,11 @@ class _Run:
             if model := self._model:
                 self.proven_loss += float(np.square(samples.clip(model.low, model.high) - raw).sum())
             decoded = finish(raw, self.config, self.config.dtype)
-            if self.decoded.size:
+            if self._kept is None:
                 self.decoded[part] = decoded
+            else:
+                places = slice(*self._kept.searchsorted([part.start, part.stop]))
+                self.decoded[places] = decoded[self._kept[places] - part.start]
             self.loss += float(np.square(samples - decoded).sum())
             self.meter.add(samples, decoded.astype(np.float64), self.config)
         self._done = stop

@@ -81,3 +81,11 @@ def test_samples_beyond_the_default_range_are_refused_as_by_encode():
 def test_unusable_samples_are_refused(samples):
     with pytest.raises(zd.InputError):
         zd.analyze(samples, 8000, mode="universal")
+
+
+def test_chosen_frames_are_kept():
+    samples, chosen = np.random.default_rng(0).normal(0, 0.1, (40_000, 2)), [0, 32_767, 32_768, 39_999]
+    found = zd.analyze(samples, 8000, keep_decoded=chosen)
+    assert np.array_equal(found.decoded, zd.analyze(samples, 8000).decoded[chosen])
+    with pytest.raises(zd.InputError, match="keep_decoded"):
+        zd.analyze(samples, 8000, keep_decoded=[40_000])

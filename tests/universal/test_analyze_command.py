@@ -1,6 +1,7 @@
 """`zerodelay analyze`, as a user runs it."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -51,3 +52,16 @@ def test_a_plot_keeps_the_name_as_text_and_overwrites_nothing(recording):
     picture.write_bytes(b"mine")
     assert (run(*words).exit_code, picture.read_bytes()) == (1, b"mine")
     assert run(*words[:-1], "out.txt").exit_code == 2
+
+
+def test_a_plot_holds_the_samples_only_once(recording):
+    pytest.importorskip("matplotlib")
+    words = (recording, "--effort", "fast", "-f", "--plot", recording.with_name("out.png"))
+    soundfile.write(recording, SAMPLES, 8000, "DOUBLE")
+    run(*words)  # Imports and compiling are not counted.
+    soundfile.write(recording, samples := np.tile(SAMPLES / 32768, 1000), 8000, "DOUBLE")
+    tracemalloc.start()
+    status, peak = run(*words).exit_code, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert status == 0
+    assert peak < 1.8 * samples.nbytes
