@@ -4,7 +4,7 @@ import io
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -77,32 +77,34 @@ class Sink:
         return str(soundfile.default_subtype(self._format))
 
     def write(self, sound: Sound, blocks: Iterable[Array], recording: Recording | None = None) -> None:
-        texts = tags.joined(sound.tags.items())
+        sound = sound._replace(tags=tags.joined(sound.tags.items()))
         with open_output(self._name, recording) as file:
             if self._raw:
-                self._note_losses(sound, list(texts))
+                self._note_losses(sound, list(sound.tags))
                 _write_pcm(file, self._raw, blocks)
-            elif self._format == "WAV":
-                self._write_wav(file, sound._replace(tags=texts), blocks)
+            elif self._format in wav.FORMATS:
+                self._write_wav(file, sound, blocks)
             elif is_stream(self._name):  # libsndfile and mutagen go back to the header.
                 with tempfile.TemporaryFile() as spool:
-                    self._write_other(spool, sound._replace(tags=texts), blocks)
+                    self._write_other(spool, sound, blocks)
                     spool.seek(0)
                     shutil.copyfileobj(spool, file)
             else:
-                self._write_other(file, sound._replace(tags=texts), blocks)
+                self._write_other(file, sound, blocks)
 
-    def _note_losses(self, sound: Sound, lost_tags: list[str]) -> None:
+    def _note_losses(self, sound: Sound, lost_tags: list[str], merged: Sequence[str] = ()) -> None:
         lost, held, wanted = [], PRECISIONS.get(self._subtype), PRECISIONS[self._wanted]
         if held and not self._raw:
             if wanted.dtype.startswith("float") and not held.dtype.startswith("float"):
                 lost.append(f"{self._wanted} (writing {self._subtype}, which clips at full scale)")
             elif held.width < wanted.width:
                 lost.append(f"{self._wanted} (writing {self._subtype})")
-        if self._format not in ("WAV", "FLAC") and not self._implies_layout(sound):
+        if self._format not in (*wav.FORMATS, "FLAC") and not self._implies_layout(sound):
             lost.append("the channel layout" if sound.channel_mask else "channels without a layout")
         if lost_tags:
             lost.append(f"the tags {', '.join(lost_tags)}")
+        if merged:
+            lost.append(f"several values of {', '.join(merged)} (joining them)")
         if lost:
             note(
                 "stdout" if self._name == "-" else self._name, f"{self._format} cannot hold {'; '.join(lost)}"
@@ -112,14 +114,13 @@ class Sink:
         return speakers.is_implied(sound.channel_mask, sound.channels, self._format)
 
     def _write_wav(self, file: BinaryIO, sound: Sound, blocks: Iterable[Array]) -> None:
-        pcm, kept = (
-            Pcm(self._subtype),
-            {key: text for key, text in sound.tags.items() if tags.fits(key, "WAV")},
-        )
+        pcm = Pcm(self._subtype)
+        kept = {key: text for key, text in sound.tags.items() if tags.fits(key, "WAV")}
         self._note_losses(sound, [key for key in sound.tags if key not in kept])
 
         def header(size: int | None) -> bytes:
-            return wav.build_header(sound.samplerate, sound.channels, sound.channel_mask, pcm, kept, size)
+            shape = sound.samplerate, sound.channels, sound.channel_mask
+            return wav.build_header(*shape, pcm, kept, size, self._format)
 
         promised = None if sound.frames is None else sound.frames * sound.channels * pcm.width
         file.write(header(promised))
@@ -140,7 +141,9 @@ class Sink:
                 # AIFF gets its own few tags beside ID3, as WAV does.
                 native = {} if self._format in ("FLAC", "OGG", "MP3") else sound.tags
                 stored = [key for key, text in native.items() if _set_tag(output, key, text)]
-                self._note_losses(sound, [key for key in sound.tags if key not in kept and key not in stored])
+                rest = {key: text for key, text in sound.tags.items() if key not in kept}
+                merged = [key for key in rest if key in stored and tags.SEPARATOR in rest[key]]
+                self._note_losses(sound, [key for key in rest if key not in stored], merged)
                 for block in blocks:
                     for start in range(0, len(block), WRITE_FRAMES):
                         part = block[start : start + WRITE_FRAMES]

@@ -15,6 +15,7 @@ from zerodelay.cli.tags import SEPARATOR, build_id3, on_one_line
 Chunk = tuple[bytes, bytes]  # its name and its body
 
 MAGICS = (b"RIFF", b"RIFX", b"RF64", b"BW64")
+FORMATS = ("WAV", "WAVEX", "RF64")  # as libsndfile names those that are written here
 MAX_HEADER, MAX_CHUNKS = 1 << 26, 1000
 MAX_PADDING = 1 << 10  # zeros that may follow a file unremarked
 UNKNOWN = 0xFFFFFFFF
@@ -60,6 +61,7 @@ class Header(NamedTuple):
     channel_mask: int
     kind: int  # the format tag
     pcm: Pcm | None  # None for a compressed format
+    low_bytes: bool  # whether each 32-bit word should hold 24 bits at its low end
     size: int | None  # of the samples, or None if they run to the end
     trailer: int  # the bytes of chunks that follow them
     text: bytes  # all that was read
@@ -110,11 +112,13 @@ def read_header(file: BinaryIO, start: bytes) -> Header:
     )
 
 
-def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, int, Pcm | None]:
+def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, int, Pcm | None, bool]:
     if len(chunk) < 16:
         raise zd.InputError("the WAV file has no format chunk before its samples")
     kind, channels, samplerate, _, frame_size, bits = struct.unpack_from(order + "HHIIHH", chunk)
     mask, width = 0, (bits + 7) // 8
+    if low_bytes := (kind, bits, frame_size) == (INTEGER, 24, 4 * channels):
+        width = 4
     if kind == EXTENSIBLE and len(chunk) >= 40:
         mask, kind = struct.unpack_from(order + "II", chunk, 20)
     if not channels or not samplerate:
@@ -124,7 +128,7 @@ def _read_format(chunk: bytes, order: str) -> tuple[int, int, int, int, Pcm | No
         raise zd.InputError(
             f"the WAV header is ambiguous: {channels} channels of {bits} bits in frames of {frame_size} bytes"
         )
-    return samplerate, channels, mask, kind, Pcm(subtype, order == ">") if subtype else None
+    return samplerate, channels, mask, kind, Pcm(subtype, order == ">") if subtype else None, low_bytes
 
 
 def info_texts(body: bytes, big_endian: bool) -> Iterator[tuple[str, bytes]]:
@@ -152,22 +156,29 @@ def _chunk(name: bytes, body: bytes) -> bytes:
 
 
 def build_header(
-    samplerate: int, channels: int, mask: int, pcm: Pcm, tags: Mapping[str, str], size: int | None
+    samplerate: int,
+    channels: int,
+    mask: int,
+    pcm: Pcm,
+    tags: Mapping[str, str],
+    size: int | None,
+    form: str = "WAV",
 ) -> bytes:
     """For `size` bytes of samples. The header's length does not depend on that, so it can be rewritten."""
     kind = next(kind for (kind, _), subtype in SUBTYPES.items() if subtype == pcm.subtype)
-    frame_size, bits, extensible = channels * pcm.width, 8 * pcm.width, bool(mask) or channels > 2
+    frame_size, bits = channels * pcm.width, 8 * pcm.width
+    extensible = bool(mask) or channels > 2 or form == "WAVEX"
     numbers = EXTENSIBLE if extensible else kind, channels, samplerate, min(samplerate * frame_size, UNKNOWN)
-    form = struct.pack("<HHIIHH", *numbers, frame_size, bits)
+    fields = struct.pack("<HHIIHH", *numbers, frame_size, bits)
     if extensible:
-        form += struct.pack("<HHII", 22, bits, mask, kind) + GUID_TAIL
+        fields += struct.pack("<HHII", 22, bits, mask, kind) + GUID_TAIL
     elif kind != INTEGER:
-        form += bytes(2)
-    middle = _chunk(b"fmt ", form) + _tag_chunks(tags)
+        fields += bytes(2)
+    middle = _chunk(b"fmt ", fields) + _tag_chunks(tags)
     magic, whole, room = b"RIFF", UNKNOWN, _chunk(b"JUNK", bytes(28))
     if size is not None:
         whole = 12 + len(room) + len(middle) + size + size % 2
-        if whole >= UNKNOWN:
+        if whole >= UNKNOWN or form == "RF64":
             room = _chunk(b"ds64", struct.pack("<QQQI", whole, size, size // frame_size, 0))
             magic, whole, size = b"RF64", UNKNOWN, None
     data = b"data" + struct.pack("<I", UNKNOWN if size is None else size)

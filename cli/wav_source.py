@@ -6,6 +6,8 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import numpy as np
+
 import zerodelay as zd
 from zerodelay.cli import tags, wav
 from zerodelay.cli.pcm import BLOCK_SAMPLES, Array, FrameReader, Pcm, Source, kept_subtype, remaining
@@ -34,7 +36,25 @@ def open_source(file: BinaryIO, name: str, header: wav.Header, pcm: Pcm) -> Sour
     frames = left // (pcm.width * header.channels) if left else None
     metadata = read_metadata(file, header := header._replace(size=size))
     subtype, blocks = kept_subtype(pcm.subtype), _blocks(file, name, header, pcm, metadata)
+    if header.low_bytes:
+        subtype, blocks = "PCM_24", _low_bytes(blocks)
     return Source(header.samplerate, header.channels, subtype, frames, blocks, header.channel_mask, metadata)
+
+
+def _low_bytes(blocks: Iterator[Array]) -> Iterator[Array]:
+    """As `arecord -f S24_LE` writes. Other programs put high bytes or floats under the same header."""
+    ambiguous = zd.InputError(
+        "the WAV header is ambiguous: 24 bits in 32-bit words, but not in their low bytes"
+    )
+    used = 0
+    for words in blocks:
+        samples = words << 8
+        if not ((words >> 24 == 0) | (samples >> 8 == words)).all():
+            raise ambiguous
+        used |= int(np.bitwise_or.reduce(words, axis=None))
+        yield samples
+    if used and not used & 0xFF:  # A quiet signal in the high bytes looks like this.
+        raise ambiguous
 
 
 def read_metadata(file: BinaryIO, header: wav.Header) -> tags.Metadata:
