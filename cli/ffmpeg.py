@@ -6,7 +6,7 @@ FFmpeg skips damage and goes on, so its log, its timestamps and the promised len
 import io
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ import av.logging
 import numpy as np
 
 import zerodelay as zd
-from zerodelay.cli import parts, speakers, tags
+from zerodelay.cli import matroska, parts, speakers, tags
 from zerodelay.cli.pcm import BLOCK_SAMPLES, Array, Source
 from zerodelay.cli.reports import note
 
@@ -25,10 +25,11 @@ DEMUXERS = {
     "flac": ("flac", "id3"),
     "ogg": ("ogg",),
     "mov": ("mp4",),
+    "asf": ("asf",),
     **dict.fromkeys(("mp3", "aac", "ac3", "eac3"), ("id3", "ape")),
     **dict.fromkeys(("wv", "ape", "tta", "tak", "mpc", "mpc8"), ("ape", "id3")),
     **dict.fromkeys(("caf", "w64", "wav", "voc", "iff", "amr", "dts"), ()),
-    **dict.fromkeys(("matroska", "asf", "avi", "flv", "mpegts"), ()),
+    **dict.fromkeys(("matroska", "avi", "flv", "mpegts"), ()),
 }
 # Our own code checks these by their sizes. FFmpeg believes a placeholder, and calls the last packet corrupt.
 _SIZED = ("caf", "w64", "wav")
@@ -36,6 +37,7 @@ _OPTIONS = {"format_whitelist": ",".join(DEMUXERS), "protocol_whitelist": "none"
 _NOT_TAGS = {"major_brand", "minor_version", "compatible_brands", "handler_name", "vendor_id", "duration"}
 _SUBTYPES = {"u8": "PCM_U8", "s16": "PCM_16", "s32": "PCM_32", "flt": "FLOAT", "dbl": "DOUBLE"}
 _SPLITTERS = {"mp3": parts.mp3_parts, "ogg": parts.ogg_links}
+_NO_AUDIO = "the file is damaged or cut short: none of its audio can be decoded"
 MAX_TRAILER = 1 << 13  # bytes of padding and tags, beside a twentieth of the file for an index
 LAST_PACKETS = 3  # A fault that no more than these follow is the file's end: demuxers read ahead.
 
@@ -105,6 +107,10 @@ class _Track:
         self.seconds = float((stream.duration or 0) * (stream.time_base or 0))
         estimated = any(text.startswith("Estimating duration") for *_, text in log)
         self.exact = not estimated and self.demuxer not in _SIZED
+        if self.demuxer == "avi":  # FFmpeg scales the stated length to the bytes that are there.
+            self.seconds = float(stream.frames * (stream.time_base or 0))
+            self.exact = stream.frames < 1 << 30  # Its muxer leaves this in a pipe.
+            self.seconds *= self.exact
         # The first packets are read on opening, so their faults are logged there.
         self.early_faults = _errors([entry for entry in log if entry[1] == self.container.format.name])
 
@@ -176,7 +182,7 @@ def _checked_frames(track: _Track, name: str, before: float) -> Iterator[av.Audi
     track.check_rest()
     if not done:
         if fault is not None or track.seconds or track.early_faults:
-            raise zd.InputError("the file is damaged or cut short: none of its audio can be decoded")
+            raise zd.InputError(_NO_AUDIO)
         return
     promised = round(track.seconds * rate) if track.exact else 0
     missing = round(max(promised, last or 0)) - done
@@ -190,6 +196,9 @@ def _checked_frames(track: _Track, name: str, before: float) -> Iterator[av.Audi
         note(name, f"the file is {missing / rate:.2f} s shorter than it states; coding what is there")
     elif last and -missing > rate:
         note(name, f"the file is {-missing / rate:.2f} s longer than it states, and may be damaged")
+    elif track.codec.name == "g723_1" and 0 < track.seconds * rate < done - longest:
+        # Its decoder takes any bytes, and reads stray ones as short frames of silence.
+        note(name, f"the file is {done / rate - track.seconds:.2f} s too long, and may be damaged")
     elif track.early_faults:
         note(name, f"the file may be damaged or cut short ({track.early_faults[0]}); coding what is there")
 
@@ -290,19 +299,29 @@ def _other_contents(track: _Track) -> Iterator[tags.Item]:
         yield "chapters", None
 
 
-def _ffmpeg_tags(track: _Track) -> Iterator[tags.Item]:
-    for name, value in (track.stream.metadata | track.container.metadata).items():
+def _named(items: Iterable[tags.Item]) -> Iterator[tags.Item]:
+    for name, value in items:
         if (name := name.lower()) not in _NOT_TAGS and (name, value) != ("language", "und"):
             yield tags.SYNONYMS.get(name, name), value
+
+
+def _matroska_tags(file: io.FileIO, track: _Track) -> list[tags.Item]:
+    """FFmpeg adds what is not in a tag, such as the track's name and language."""
+    listed = list(_named(matroska.read_tags(file, track.stream.index)))
+    known = {value for _, value in listed}
+    rest = _named(chain(track.container.metadata.items(), track.stream.metadata.items()))
+    return list(dict.fromkeys(listed + [item for item in rest if item[1] not in known]))
 
 
 def _metadata(file: io.FileIO, track: _Track) -> list[list[tags.Item]]:
     """Each kind of tag, the most telling first."""
     position, kinds = file.tell(), DEMUXERS[track.demuxer]
     found = [tags.read(file, kind) for kind in kinds]
+    if track.demuxer == "matroska":
+        found.append(_matroska_tags(file, track))
+    elif kinds in ((), ("mp4",)) or found == [[tags.UNREADABLE]]:  # mutagen does not know QuickTime's tags.
+        found.append(list(_named((track.stream.metadata | track.container.metadata).items())))
     file.seek(position)
-    if kinds in ((), ("mp4",)):  # mutagen does not know QuickTime's tags.
-        found.append(list(_ffmpeg_tags(track)))
     return [*found, list(_other_contents(track))]
 
 
@@ -329,16 +348,15 @@ def open_source(file: io.FileIO, name: str, demuxer: str | None, stack: ExitStac
         samplerate, layout, sample_format = first[0].sample_rate, first[0].layout, first[0].format
         frames = chain([first], frames)
     if not samplerate or not layout.nb_channels or not sample_format:
-        raise zd.InputError("the file is damaged or cut short: none of its audio can be decoded")
+        raise zd.InputError(_NO_AUDIO)
     form, (mask, order) = _Form(samplerate, layout.nb_channels, sample_format.name), _layout(layout)
     length = None if track.joined else round(track.seconds * samplerate) or None
     subtype, blocks = _subtype(sample_format, bits), _blocks(frames, form, order)
     source = Source(samplerate, form.channels, subtype, length, blocks, mask or 0)
     for items in metadata:
         source.metadata.add(items)
-    source.metadata.dropped += ["the channel layout"] * (mask is None) + [
-        "any tags of later parts"
-    ] * track.joined
+    source.metadata.dropped += ["the channel layout"] * (mask is None)
+    source.metadata.dropped += ["any tags of later parts"] * track.joined
     # FFmpeg passes over a mask of 0, which says that the channels have no places.
     if re.fullmatch("0x0+", source.tags.pop(tags.CHANNEL_MASK, ""), re.IGNORECASE):
         source.channel_mask = 0

@@ -79,12 +79,12 @@ def _length_fault(sound: soundfile.SoundFile, head: bytes) -> str | None:
 
 
 def _au_texts(head: bytes, metadata: tags.Metadata) -> Iterator[tags.Item]:
-    """The annotation is free text, in which ffmpeg and sox write a NAME=TEXT on each line."""
+    """The annotation is free text, in which ffmpeg and sox begin a line with each NAME=TEXT."""
     annotation = head[24 : int.from_bytes(head[4:8], "big" if head.startswith(b".snd") else "little")]
-    for line in annotation.partition(b"\0")[0].splitlines():
-        pair = re.fullmatch(rb"(\w+)=(.*)", line)
+    for entry in re.split(rb"\n(?=\w+=)", annotation.partition(b"\0")[0].rstrip(b"\n")):
+        pair = re.fullmatch(rb"(\w+)=(.*)", entry, re.DOTALL)
         name = pair[1].decode().lower() if pair else "comment"
-        yield metadata.decode(tags.SYNONYMS.get(name, name), pair[2] if pair else line)
+        yield metadata.decode(tags.SYNONYMS.get(name, name), pair[2] if pair else entry)
 
 
 def _aiff_chunks(file: io.FileIO, start: int) -> Iterator[tuple[bytes, range]]:

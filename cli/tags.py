@@ -1,4 +1,4 @@
-"""Tags, between the stream's names and those of ID3, Vorbis comments, APEv2 and MP4.
+"""Tags, between the stream's names and those of ID3, Vorbis comments, APEv2, MP4 and ASF.
 
 The stream's names are those of Vorbis comments, in lower case. The values of a repeated tag
 share one text and are separated by NUL, as in ID3v2.4 and APEv2.
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 import mutagen
-from mutagen import aiff, apev2, flac, id3, mp4, oggflac, oggopus, oggspeex, oggvorbis
+from mutagen import aiff, apev2, asf, flac, id3, mp4, oggflac, oggopus, oggspeex, oggvorbis
 
 from zerodelay.bitstream.container import MAX_TAG_BYTES, MAX_TAGS
 
@@ -40,9 +40,13 @@ _MP4_NAMES = {
     "tmpo": "bpm", "cpil": "compilation", "soal": "albumsort", "soar": "artistsort", "sonm": "titlesort",
     "soaa": "albumartistsort",
 }  # fmt: skip
+_ASF_NAMES = {
+    "author": "artist", "description": "comment", "albumtitle": "album", "partofset": "discnumber",
+    "encodingsettings": "software", "publisher": "organization", "beatsperminute": "bpm",
+}  # fmt: skip
 SYNONYMS = {
     "track": "tracknumber", "disc": "discnumber", "year": "date", "album artist": "albumartist",
-    "album_artist": "albumartist", "encoded_by": "encodedby", "encoder": "software",
+    "album_artist": "albumartist", "encoded_by": "encodedby", "encoder": "software", "product": "album",
 }  # fmt: skip
 """What APEv2 and FFmpeg call some tags."""
 
@@ -163,6 +167,15 @@ def _mp4_items(atoms: Any) -> Iterator[Item]:
                 yield PICTURES if atom == "covr" else (f"the binary tag {name}", None)
 
 
+def _asf_items(found: Any) -> Iterator[Item]:
+    """FFmpeg writes the title and the author in two places."""
+    for name, value in dict.fromkeys((key.lower().removeprefix("wm/"), each.value) for key, each in found):
+        if not isinstance(value, bytes):
+            yield (SYNONYMS | _ASF_NAMES).get(name, name), str(value)
+        else:
+            yield PICTURES if name == "picture" else (f"the binary tag {name}", None)
+
+
 def _load_ogg(file: BinaryIO) -> Any:
     return mutagen.File(file, _OGG)
 
@@ -173,6 +186,7 @@ _READERS: dict[str, Any] = {
     "id3": (id3.ID3FileType, _id3_items),
     "ape": (apev2.APEv2File, _ape_items),
     "mp4": (mp4.MP4, _mp4_items),
+    "asf": (asf.ASF, _asf_items),
 }
 
 

@@ -120,7 +120,32 @@ def test_a_file_cut_short_gives_what_is_there_and_one_note(read, form):
     assert said.count("\n") == 1
 
 
+def test_an_avi_cut_between_packets_has_a_note_and_a_whole_one_has_none(read):
+    data = by_ffmpeg("avi", "mp2", LONG)
+    assert read(data)[1] == read(by_ffmpeg("avi", "mp2", LONG, pipe=True))[1] == ""
+    assert "shorter" in read(data[: data.index(b"00wb", len(data) * 9 // 10)])[1]
+
+
+def test_g723_that_has_lost_its_framing_has_a_note(read):
+    data = by_ffmpeg("wav", "g723_1", sound(24000, 1), 8000, "mono", pipe=True, b="6300")
+    assert read(data)[1] == ""
+    assert "too long" in read(data[:-1200] + b"\3" * 24 + data[-1176:])[1]
+
+
+def in_words(samples):
+    return patched(riff(samples, bits=32), 34, "<H", 24)
+
+
+@pytest.mark.parametrize("high_byte", [0, 0xFF], ids=["zero", "sign"])
+def test_24_bits_in_the_low_bytes_of_a_word_are_read(read, high_byte):
+    samples = np.int32([[-96, 23052], [8388607, -8360672]])
+    found, said = read(in_words(samples if high_byte else samples & 0xFFFFFF))
+    assert (list(found.flat), said) == (list(samples.ravel() / 2**23), "")
+
+
 REFUSED = {
+    "loud-high-bytes.wav": (in_words(SAMPLES.astype(np.int32) << 16 | 1), "ambiguous"),
+    "quiet-high-bytes.wav": (in_words(SAMPLES.astype(np.int32) << 8), "ambiguous"),
     "damaged.ogg": (flipped(saved(LONG, format="OGG")), r"damaged at byte \d+"),
     "damaged.flac": (flipped(saved(LONG, format="FLAC")), r"damaged.* at 1\.\d+ s"),
     "mono-in-the-middle.mp3": (MP3 + saved(SAMPLES[:, 0], format="MP3") + MP3, "2 channels.* to 1 channel"),

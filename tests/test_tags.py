@@ -42,7 +42,7 @@ def test_a_flac_gets_all_its_tags_back():
     assert [f"{name}={text}" for name, text in mutagen.File("a.flac").tags] == COMMENTS
 
 
-@pytest.mark.parametrize("extension", ["wav", "flac", "aiff", "ogg", "opus", "mp3"])
+@pytest.mark.parametrize("extension", ["wav", "rf64", "wavex", "flac", "aiff", "ogg", "opus", "mp3"])
 def test_an_output_holds_every_tag_as_it_was(extension):
     zd.write("b.zdc", SAMPLES, 48000, tags=TAGS | ODD)
     assert call("decode", "b.zdc", "--format", extension) == []
@@ -51,11 +51,56 @@ def test_an_output_holds_every_tag_as_it_was(extension):
 
 
 @pytest.mark.parametrize(
-    ("form", "codec"), [("ipod", "aac"), ("matroska", "flac"), ("wv", "wavpack"), ("au", "pcm_s16be")]
+    ("form", "codec"),
+    [("ipod", "aac"), ("matroska", "flac"), ("wv", "wavpack"), ("au", "pcm_s16be"), ("avi", "mp2")],
 )
 def test_other_formats_give_the_streams_names(form, codec):
-    found, _ = encoded(by_ffmpeg(form, codec, tags={"title": "Größe", "track": "3/12"}))
-    assert found.tags.items() >= {"title": "Größe", "tracknumber": "3/12"}.items()
+    texts = {"title": "Größe\n音", "album": "Ночь"}
+    found, _ = encoded(by_ffmpeg(form, codec, tags=texts | {"track": "3/12"}))
+    assert found.tags.items() >= (texts | {"tracknumber": "3/12"}).items()
+
+
+def test_wma_keeps_a_repeated_tag():
+    Path("a.wma").write_bytes(by_ffmpeg("asf", "pcm_s16le", tags={"title": "Größe"}))
+    file = mutagen.File("a.wma")
+    file.update(
+        {
+            "Author": ["One", "Two"],
+            "WM/Genre": ["音", "Pop"],
+            "WM/Picture": [b"\3\1\0\0\0" + "image/png\0\0".encode("utf-16le") + b"x"],
+        }
+    )
+    file.save()
+    found, (note,) = encoded(Path("a.wma").read_bytes())
+    assert found.tags.items() >= {"title": "Größe", "artist": "One\0Two", "genre": "音\0Pop"}.items()
+    assert note.endswith("pictures")
+
+
+def element(name, *children):
+    body = b"".join(children)
+    return bytes.fromhex(name) + (len(body) | 1 << 56).to_bytes(8) + body
+
+
+def matroska_tag(target, **texts):
+    simple = [
+        element("67c8", element("45a3", name.encode()), element("4487", value.encode()))
+        for name, text in texts.items()
+        for value in text.split("\0")
+    ]
+    return element("7373", element("63c0", target), *simple)
+
+
+def test_matroska_keeps_repeated_tags_and_those_of_the_album_but_not_another_tracks():
+    after_the_audio = element(
+        "1254c367",
+        matroska_tag(element("68ca", b"\x32"), TITLE="Album"),
+        matroska_tag(element("68ca", b"\x1e"), TITLE="Song", ARTIST="One\0Two\nlines", PART_NUMBER="3"),
+        matroska_tag(element("63c5", b"\x63"), ARTIST="Other"),
+    )
+    found, notes = encoded(by_ffmpeg("matroska", "flac", pipe=True) + after_the_audio)
+    del found.tags["software"]
+    assert found.tags == {"album": "Album", "title": "Song", "artist": "One\0Two\nlines", "tracknumber": "3"}
+    assert notes == []
 
 
 def test_a_tag_flag_replaces_and_can_be_repeated():
@@ -103,8 +148,10 @@ def test_one_note_names_what_an_output_cannot_hold():
     assert soundfile.info("a.au").frames == 500
 
 
-@pytest.mark.parametrize("extension", ["wav", "flac"])
-@pytest.mark.parametrize(("layout", "mask"), [("2.1", 0xB), ("3.1", 0xF), ("5.1", 0x3F), ("quad", 0x33)])
+@pytest.mark.parametrize("extension", ["wav", "rf64", "flac"])
+@pytest.mark.parametrize(
+    ("layout", "mask"), [("2.1", 0xB), ("3.1", 0xF), ("5.1", 0x3F), ("quad", 0x33), ("7.1", 0x63F)]
+)
 def test_a_layout_survives(extension, layout, mask):
     assert encoded(riff(sound(500, mask.bit_count()), mask=mask))[0].channel_mask == mask
     assert call("decode", "a.zdc", "--format", extension) == []
@@ -112,6 +159,17 @@ def test_a_layout_survives(extension, layout, mask):
         assert container.streams.audio[0].layout.name == layout
     found, notes = encoded(Path(f"a.{extension}").read_bytes())
     assert (found.channel_mask, found.tags, notes) == (mask, {}, [])
+
+
+def test_values_that_an_output_joins_are_named():
+    zd.write("a.zdc", SAMPLES[:500], RATE, tags={"artist": "One\0Two"})
+    assert call("decode", "a.zdc", "--format", "caf")[0].endswith("several values of artist (joining them)")
+
+
+def test_rf64_is_written_however_short():
+    zd.write("a.zdc", SAMPLES[:500], RATE)
+    call("decode", "a.zdc", "--format", "rf64")
+    assert (soundfile.info("a.rf64").format, soundfile.info("a.rf64").frames) == ("RF64", 500)
 
 
 def test_flac_gives_no_layout_to_channels_that_have_none():
