@@ -52,7 +52,7 @@ def sound(rate, channels):
     return 0.3 * np.sin(2 * np.pi * 220 * time * np.arange(2, 2 + channels)) + noise
 
 
-def from_ffmpeg(sources, folder):
+def from_ffmpeg(sources, folder, word):
     codecs = listed(r"^ A..... (\w\S*)", "ffmpeg", "-encoders")
     for muxer in listed(r"^  E (\w+)", "ffmpeg", "-muxers"):
         facts = run("ffmpeg", "-h", f"muxer={muxer}").decode()
@@ -61,7 +61,7 @@ def from_ffmpeg(sources, folder):
             continue
         path = folder / f"written.{extension[1]}"
         for codec in ["default", *codecs * bool(CONTAINERS.fullmatch(muxer))]:
-            for source in sources:
+            for source in sources * (word in f"ffmpeg {muxer} {codec}"):
                 command = [*FFMPEG, "-i", source, "-strict", "-2", "-f", muxer]
                 command += ["-c:a", codec] * (codec != "default")
                 if run(*command, path) is not None:
@@ -70,10 +70,12 @@ def from_ffmpeg(sources, folder):
                     break
 
 
-def from_sox(sources, folder):
+def from_sox(sources, folder, word):
     for extension in listed(r"^AUDIO FILE FORMATS: (.*)", "sox", "-h")[0].split():
         path, seen = folder / f"written.{extension}", set()
         for encoding in ["", *SOX_ENCODINGS]:
+            if word not in f"sox {extension} {encoding}":
+                continue
             # From a pipe, sox does not know the length beforehand.
             command = ["sox", "-R", "-t", "s16", "-r", "48000", "-c", "2", "-", *encoding.split()]
             pcm = soundfile.read(sources[0], dtype="int16")[0].tobytes()
@@ -83,10 +85,10 @@ def from_sox(sources, folder):
                 yield f"sox {extension} {encoding} to a pipe", run(*command, "-t", extension, "-", stdin=pcm)
 
 
-def from_libsndfile(sources, folder):
+def from_libsndfile(sources, folder, word):
     for form in sorted(soundfile.available_formats().keys() - {"RAW", "SD2"}):
         for subtype in soundfile.available_subtypes(form):
-            for source in sources:
+            for source in sources * (word in f"libsndfile {form} {subtype}"):
                 with suppress(soundfile.LibsndfileError):
                     soundfile.write(folder / "written", *soundfile.read(source), subtype, format=form)
                     yield f"libsndfile {form} {subtype} to a file", (folder / "written").read_bytes()
@@ -137,8 +139,8 @@ def main(word, folder):
         sources.append(folder / f"{rate}.wav")
         soundfile.write(sources[-1], sound(rate, channels), rate)
     for writer in from_ffmpeg, from_sox, from_libsndfile:
-        for name, data in writer(sources, folder):
-            if not data or word not in name:
+        for name, data in writer(sources, folder, word):
+            if not data:
                 continue
             for state, version in versions(data):
                 path.write_bytes(version)
@@ -152,11 +154,11 @@ def main(word, folder):
                 if outcome == "WRONG" and NO_LENGTH.search(name):
                     outcome = "no reference"
                 counts[state, outcome] += 1
-                if word or outcome == "WRONG" or (state, outcome) == ("whole", "note"):
+                if word or outcome in ("WRONG", "longer") or (state, outcome) == ("whole", "note"):
                     print(f"{name}, {state}: {outcome}: {seconds} s, ffmpeg {expected} s. {said}")
     for (state, outcome), count in sorted(counts.items()):
         print(f"{state:10} {outcome:16} {count}")
-    return any(outcome == "WRONG" for _, outcome in counts)
+    return any(outcome in ("WRONG", "longer") for _, outcome in counts)
 
 
 if __name__ == "__main__":
