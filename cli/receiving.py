@@ -52,7 +52,7 @@ class Reception:
         recording.start()
 
     def wait_for_sender(self) -> Config:
-        while self.conference.config is None:
+        while not (self.conference.config and self.conference.buffered):
             self._recording.exit_if_stopped()
             if not self.goes_on():
                 raise zd.InputError(f"no sender was heard in {self._timeout:g} s")

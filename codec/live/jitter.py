@@ -15,7 +15,7 @@ import numpy as np
 from zerodelay.core.mode import Samples
 from zerodelay.live import skew
 
-LATE_SHARE = 0.0012
+LATE_SHARE = 0.0017
 # Transits are reviewed once a period. The first is short, so that a link settles in half a second.
 FIRST_PERIOD, PERIOD = 0.35, 1.0  # seconds
 JITTER_PERIODS, FLOOR_PERIODS, SKEW_PERIODS = 15, 4, 512
@@ -129,7 +129,7 @@ class JitterEstimator:
         """Leaves out stalls and the worst period, or at first the worst pull: one mishap says little."""
         periods = self._levels()
         lows = [each.min() for each in periods]
-        if max(lows[-FLOOR_PERIODS:]) + NOISE * self._rate < min(lows[:FLOOR_PERIODS]):
+        if not self.skew and max(lows[-FLOOR_PERIODS:]) + NOISE * self._rate < min(lows[:FLOOR_PERIODS]):
             del periods[:-FLOOR_PERIODS]  # The sender is fast, by a skew that is not yet known.
         periods.sort(key=np.max)
         if len(periods) == 1:

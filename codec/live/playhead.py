@@ -15,7 +15,7 @@ HOLD = 2.5  # seconds after a rise, in which the estimator has yet to see its ca
 SLACK = 0.0008  # seconds of excess that are not worth resampling for
 BUFFER_TOLERANCE = 0.1  # and the share of a fixed buffer that is not
 ROUNDING = 2  # frames by which resampling may read ahead
-LATE_PULLS, AMONG_PACKETS = 4, 20  # So many late arrivals among so few in time are no chance.
+LATE_PULLS, AMONG_PACKETS = 5, 20  # So many late arrivals among so few in time are no chance.
 
 
 class Playhead:

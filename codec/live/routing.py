@@ -59,9 +59,9 @@ class Router:
             )
             peer.add(now, packet)
             return True
-        for peer, fit, packet in offers:
+        for peer, fit, known in offers:
             if fit is Fit.CONFLICT:
-                peer.close(packet)
+                peer.close(known)
         return False
 
     def _add_restart(self, now: int, session: int, start: Start, overtaken: bool) -> None:

@@ -23,10 +23,8 @@ def perfect_links():
             heard = play(transmit(clock_calls(2.2, packet), packet, start=phase), pull, 2)
             concealing |= {(packet, pull)} if heard.concealed(0.5) else set()
             if (excess := 1e3 * (heard.delays(phase)[50:].max() - (packet + pull) / RATE)) > 1:
-                slow[packet, pull] = max(slow.get((packet, pull), 0), round(excess, 1))
-    print(
-        f"{len(SIZES) ** 2} pairs of sizes in {PHASES} phases: concealed after 0.5 s in {concealing or 'none'}"
-    )
+                slow[packet, pull] = max(slow.get((packet, pull), 0), round(float(excess), 1))
+    print(f"{len(SIZES) ** 2} pairs in {PHASES} phases: concealed after 0.5 s in {concealing or 'none'}")
     print(f"more than a packet, a pull and 1 ms, with the ms beyond the first two: {slow}")
 
 
