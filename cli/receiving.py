@@ -113,7 +113,7 @@ class Reception:
             f"delay {1000 * delay:.1f} ms",
             f"loss {max(missed, 0) / max(sent, 1):.2%}",
             f"drift {max((each.drift for each in senders), key=abs):+.0f} ppm",
-            *([f"{self.device.dropouts} dropouts"] if self.device and self.device.dropouts else []),
+            *([f"dropouts {self.device.dropouts}"] if self.device else []),
         ]
 
 

@@ -36,13 +36,18 @@ def from_device(
         status.hear(block)
 
     def details() -> list[str]:
-        return [f"delay {1000 * card.latency:.1f} ms", f"{card.dropouts} dropouts", *_unsent(link)]
+        return [
+            f"delay {1000 * max(card.latency, length / samplerate):.1f} ms",
+            f"dropouts {card.dropouts}",
+            *_unsent(link),
+        ]
 
     card = devices.Device(device, "input")
-    rate, channels = rate or card.samplerate, channels or min(card.channels, 2)
-    encoder = zd.PacketEncoder(rate, channels, devices.DTYPE, **options)
+    samplerate, channels = rate or card.samplerate, channels or min(card.channels, 2)
+    length = packet or usual_block(samplerate)
+    encoder = zd.PacketEncoder(samplerate, channels, devices.DTYPE, **options)
     status = Status(quiet, details)
-    with Recording() as recording, card.running(rate, channels, packet or usual_block(rate), send):
+    with Recording() as recording, card.running(samplerate, channels, length, send):
         recording.start()
         while not recording.stopped:
             time.sleep(POLL)
@@ -98,4 +103,4 @@ def paced(blocks: Iterable[Array], length: int, samplerate: int, *, live: bool) 
 
 
 def _unsent(link: Transmitter) -> list[str]:
-    return [f"{link.failures} unsent"] if link.failures else []
+    return [f"unsent {link.failures}"] if link.failures else []

@@ -59,7 +59,7 @@ class Status:
 
     def _line(self, size: int, seconds: float, peak: float) -> str:
         minutes, rest = divmod(round(time.monotonic() - self._began), 60)
-        level = f"{20 * math.log10(peak):.0f} dB" if peak else "silent"
+        level = f"{round(20 * math.log10(peak))} dB" if peak else "silent"
         rate = f"{size / max(seconds, 1e-3) / 125:.0f} kbit/s"
         return ", ".join([f"{minutes}:{rest:02}", *self._details(), rate, f"level {level}"])
 

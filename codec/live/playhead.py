@@ -16,6 +16,7 @@ SLACK = 0.0008  # seconds of excess that are not worth resampling for
 BUFFER_TOLERANCE = 0.1  # and the share of a fixed buffer that is not
 ROUNDING = 2  # frames by which resampling may read ahead
 LATE_PULLS, AMONG_PACKETS = 5, 20  # So many late arrivals among so few in time are no chance.
+LATE_IN_PERIOD = 3  # With so many, the lag does not wait to be slewed up.
 
 
 class Playhead:
@@ -28,7 +29,7 @@ class Playhead:
         self._jitter = JitterEstimator(samplerate, buffer)
         self._target, self._hold_until = 0.0, 0.0  # The target is a lag at time 0.
         self._pulls: set[int] = set()
-        self._in_time, self._newest = 0, 0
+        self._in_time = self._lateness = 0  # packets so far; pulls after a late one since the last review
         self._late: int | None = None  # the earliest position that came late since the last pull
         # For each of the last pulls after a late packet: how many had been in time, and the lag it needed.
         self._late_pulls: deque[tuple[int, float]] = deque(maxlen=LATE_PULLS)
@@ -50,7 +51,6 @@ class Playhead:
         """Only the first packet of a sender's call is `timed`."""
         if timed:
             self._jitter.add(now, position)
-        self._newest = max(self._newest, position)
         if position >= self.position or not self.started:
             self._in_time += 1
         else:
@@ -70,7 +70,7 @@ class Playhead:
         self._pulls.add(frames)
         if self._late is not None:
             late, self._late = self._late, None
-            self._answer_lateness(now, frames, late, late >= played, frontier < self.position + frames)
+            self._answer_lateness(now, late, late >= played, frontier < self.position + frames)
         if now >= self._jitter.due:
             self._review(now)
         if self.speed is not None:
@@ -81,13 +81,13 @@ class Playhead:
         """As it would have been at time 0."""
         return now - self.position - self.skew * now
 
-    def _answer_lateness(self, now: int, frames: int, late: int, unplayed: bool, starved: bool) -> None:
+    def _answer_lateness(self, now: int, late: int, unplayed: bool, starved: bool) -> None:
         behind, pause = self.position - late, PAUSE * self._rate
+        self._lateness += 1
         self._late_pulls.append((self._in_time, behind + self._lag(now)))
         in_time = self._in_time - self._late_pulls[0][0] if len(self._late_pulls) == LATE_PULLS else None
-        # A stall's backlog ends where it would have anyway. What a sender says after a pause does not.
-        beyond = self._newest > self.position + self.allowance + frames + pause
-        paused = unplayed and behind + self.allowance > pause and (starved or beyond)
+        # After a stall, a paced sender's backlog brings it back in time. After a pause nothing does.
+        paused = unplayed and behind + self.allowance > pause and (starved or not self._jitter.paced)
         if paused or (in_time == 0 and not self._adaptive):
             self._counters.slips += 1
             self.start(now, late)
@@ -110,12 +110,13 @@ class Playhead:
         jitter, first = self._jitter, self._jitter.new
         jitter.review(now, self._pulls)
         self._pulls.clear()
+        lateness, self._lateness = self._lateness, 0
         lag = self._lag(now)
         self._target = jitter.wanted if jitter.paced and now >= self._hold_until else max(jitter.wanted, lag)
         if self.speed is None and abs(self._target - lag) <= self._tolerance:
             self._target = lag
         error = self._target - lag
-        if abs(error) > PAUSE * self._rate or (error >= 1 and first):
+        if abs(error) > PAUSE * self._rate or (error >= 1 and (first or lateness >= LATE_IN_PERIOD)):
             self._jump(now, self._target)
             error = 0
         if self.skew or error >= 1 or error < -SLACK * self._rate - ROUNDING:
