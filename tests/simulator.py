@@ -19,11 +19,15 @@ def encode(samples, packet, rate=RATE, **options):
     return [encoder.encode(samples[start : start + packet]) for start in range(0, len(samples), packet)]
 
 
+def clock_signal(seconds, rate=RATE):
+    """Stereo that turns like a clock's hand, so that what is played shows when it was sent."""
+    angles = 2 * np.pi * np.arange(int(seconds * rate)) / (TURN * rate)
+    return as_dtype(0.9 * np.c_[np.cos(angles), np.sin(angles)])
+
+
 @cache
 def clock_calls(seconds, packet, rate=RATE):
-    """A stereo signal that turns like a clock's hand, so that what is played shows when it was sent."""
-    angles = 2 * np.pi * np.arange(int(seconds * rate) // packet * packet) / (TURN * rate)
-    return encode(as_dtype(0.9 * np.c_[np.cos(angles), np.sin(angles)]), packet, rate, effort="fast", bits=6)
+    return encode(clock_signal(seconds, rate), packet, rate, effort="fast", bits=6)[:-1]
 
 
 def transmit(calls, packet, rate=RATE, *, start=0, ppm=0, jitter=0, loss=0, seed=0):

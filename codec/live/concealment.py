@@ -40,6 +40,11 @@ class Concealer:
     def past(self) -> Array:
         return self._played.latest()
 
+    def go_on_from(self, past: Array) -> None:
+        """Take another concealer's `past` for this one's. What comes next is spliced to it."""
+        self._played, self._cycle, self.begun = History(len(past), past), None, True
+        self._extrapolate(0)
+
     def conceal(self, frames: int) -> Array:
         if self.faded:
             guess = np.zeros((frames, self._channels), self._dtype)
@@ -57,7 +62,8 @@ class Concealer:
             self._extrapolate(0)
             self._overlap = max(self._join, self._frames["hold"]) if new else self._join
             self._leaving, self._cycle = self._extrapolate(self._overlap), None
-        if count := min(len(self._leaving), len(samples)):
+        if len(self._leaving):
+            count = min(len(self._leaving), len(samples))
             share = (len(self._leaving) - np.arange(count)[:, None]) / (self._overlap + 1)
             mixed = samples[:count] + (self._leaving[:count] - samples[:count]) * (
                 share * share * (3 - 2 * share)

@@ -47,7 +47,7 @@ class Follower:
     def block_at(self, position: int) -> Block | None:
         """The decoded packet that holds a frame."""
         packet = self._inbox.packets.get(position) if position == self._position else None
-        if packet is None or packet.config != self._config or self._exact is None:
+        if packet is None or packet.config is not self._config or self._exact is None:
             start = self._inbox.restart_before(position)
             if start and start.position >= self._position + self._restarted:
                 self._enter(start)
@@ -60,7 +60,7 @@ class Follower:
                 self.envelope.learn(packet.position, decoded, packet.datagram.extra)
                 return Block(packet.position, finish(decoded, self._config, self._dtype), smooth)
         packet = self._inbox.overlapping(position) if self._position <= position else None
-        if packet is None or packet.position == self._refused or packet.config != self._config:
+        if packet is None or packet.position == self._refused or packet.config is not self._config:
             return None
         return self._decode_unsynced(packet)
 
@@ -76,7 +76,7 @@ class Follower:
             self._exact = mode_of(start.config).decoder(start.config, start.position, start.state)
 
     def _decode_exactly(self, packet: Packet) -> Samples | None:
-        if self._exact is None or packet.config != self._config:
+        if self._exact is None or packet.config is not self._config:
             return None
         kind = packets.DATA if self._restarted else packet.datagram.kind
         if kind == packets.DATA_AFTER_RESET:
@@ -115,7 +115,7 @@ class Follower:
         """Decode the packets that there are, and bridge the gaps with what was played for them."""
         position, gain = self._unsynced_position, self._config.full_scale / FULL_SCALE[self._dtype]
         while position < stop:
-            if (packet := self._inbox.packets.get(position)) and packet.config == self._config:
+            if (packet := self._inbox.packets.get(position)) and packet.config is self._config:
                 self._decode(unsynced, packet)
                 position += packet.frames
                 continue

@@ -79,8 +79,11 @@ class Inbox:
 
     def _insert(self, packet: Packet) -> None:
         self.packets[packet.position] = packet
-        insort(self._positions, packet.position)
-        self.frontier = max(self.frontier, packet.position + packet.frames)
+        if packet.position >= self.frontier:
+            self._positions.append(packet.position)
+            self.frontier = packet.position + packet.frames
+        else:
+            insort(self._positions, packet.position)
         self._size += len(packet.datagram.body) + BOOKKEEPING
         self._keep_within_bounds()
 

@@ -16,7 +16,7 @@ from zerodelay.live.playhead import Playhead
 
 ALIVE = 0.3  # seconds after its last packet
 STALE, AHEAD = 0.2, 0.5  # seconds by which a duplicate may trail the stream, and a packet lead it
-KEPT = 2.0  # seconds of packets, behind the playhead
+KEPT, FORGET_EVERY = 2.0, 0.05  # seconds of packets behind the playhead; seconds
 MAX_SESSIONS = 8
 FULL_PAYLOAD = packets.MAX_PAYLOAD - sealing.OVERHEAD - 64  # Another frame may not fit.
 
@@ -127,17 +127,19 @@ class Peer:
         return related and not self._apart(now, start.position, behind)
 
     def add_restart(self, session: int, start: Start) -> None:
-        self.inbox.add_restart(start)
-        self.configs[session] = start.config
+        # One object for each session, so that telling them apart is quick.
+        self.inbox.add_restart(start._replace(config=self.configs.setdefault(session, start.config)))
         if len(self.configs) > MAX_SESSIONS:
             del self.configs[next(iter(self.configs))]
 
-    def add(self, now: int, packet: Packet) -> None:
+    def add(self, now: int, packet: Packet, held: bool) -> None:
         if not packet.frames:
             self.inbox.add_parity(packet)
         elif self.inbox.add_data(packet):
-            timed = not (self._call_goes_on and now == self.heard)
-            self.playhead.note_arrival(now, packet.position, timed)
+            if not held:
+                self.playhead.note_arrival(
+                    now, packet.position, not (self._call_goes_on and now == self.heard)
+                )
             if not self.alive(now):
                 self.since, self.first = now, packet.position
             self.heard, self.newest, self._frames = now, max(self.newest, packet.position), packet.frames
@@ -145,7 +147,7 @@ class Peer:
 
     def forget_before(self, position: int) -> None:
         """Keeps enough to tell a duplicate from another sender's packet, and a restart point."""
-        if position - self._forgotten > 2 * KEPT * self._rate:
+        if position - self._forgotten > (KEPT + FORGET_EVERY) * self._rate:
             self._forgotten = position - KEPT * self._rate
             self.inbox.forget_before(int(self._forgotten))
 

@@ -23,7 +23,7 @@ class Playout:
         self._peer: Peer | None = None
         self._concealer = Concealer(settings.samplerate, settings.channels, settings.dtype)
         self._resampler: Resampler | None = None
-        # For the jump where resampling begins or ends.
+        # Resampling begins and ends with a jump, of the frames that it holds back.
         self._splicer = Concealer(settings.samplerate, settings.channels, settings.dtype)
         self._splicer.fade = 4 * HELD_BACK
 
@@ -58,12 +58,16 @@ class Playout:
             self._choose_peer()
             self._router.drop_superseded(self._now)
         speed = self._peer.steer(self._now, frames) if self._peer else None
-        if switched := (speed is None) != (self._resampler is None):
-            self._resampler = None if speed is None else Resampler(self._concealer.past())
         self._now += frames
-        if self._resampler and speed:
-            return self._splicer.play(self._resampler.pull(frames, speed, self._read), splice=switched)
-        return self._splicer.play(self._read(frames), splice=switched)
+        if speed is None:
+            if self._resampler:
+                self._resampler, self._concealer.fade = None, self._splicer.fade
+                self._concealer.go_on_from(self._splicer.past())
+            return self._read(frames)
+        if self._resampler is None:
+            self._resampler = Resampler(past := self._concealer.past())
+            self._splicer.go_on_from(past)
+        return self._splicer.play(self._resampler.pull(frames, speed, self._read), splice=False)
 
     def _read(self, frames: int) -> Array:
         if self._peer is None:

@@ -11,7 +11,7 @@ from zerodelay.checks import as_bytes, known_options, whole_number
 from zerodelay.core.lock import Lock
 from zerodelay.core.mode import Array
 from zerodelay.core.options import dtype_name, frames_in
-from zerodelay.live import envelope, loudness, skew
+from zerodelay.live import envelope, loudness, period, skew
 from zerodelay.live.concealment import Concealer
 from zerodelay.live.counters import Counters
 from zerodelay.live.peer import Settings
@@ -30,6 +30,8 @@ def ready_to_receive() -> None:
     envelope.peak_and_step(block)
     loudness.glide(block, 1.0, 1.0, 1.0)
     skew.lower_hull_slope(np.arange(2.0), np.arange(2.0))
+    skew.lowest_line(0.0, np.arange(2.0), np.arange(2.0), 1.0)
+    period.summarize(np.zeros(2), 0.0, 1)
 
 
 class PacketDecoder(Ready):

@@ -39,30 +39,34 @@ class Router:
         self._sessions: list[int] = []
         self._unclaimed: deque[bytes] = deque(maxlen=MAX_UNCLAIMED)  # Their restart point may yet come.
 
-    def route(self, now: int, data: bytes, overtaken: bool = False) -> None:
+    def route(self, now: int, data: bytes, overtaken: bool = False, *, held: bool = False) -> None:
+        """A datagram that was `held` here for its restart point says nothing of the network."""
         parsed = packets.parse(data, self._sessions)
         if parsed and parsed[1].kind == packets.RESTART:
             if start := self._reassembler.add(*parsed):
                 self._add_restart(now, parsed[0], start, overtaken)
-        elif not (parsed and self._deliver(now, *parsed)):
+        elif not (parsed and self._deliver(now, *parsed, held)):
             self._counters.rejected += 1
             if len(data) <= packets.MAX_DATAGRAM:
                 self._unclaimed.append(data)
 
-    def _deliver(self, now: int, session: int, datagram: Datagram) -> bool:
-        offers = [(peer, *peer.fit(now, session, datagram)) for peer in self.peers if session in peer.configs]
-        if claims := [(peer, packet) for peer, fit, packet in offers if packet and fit is Fit.OWN]:
-            peer, packet = (
-                claims[0]
-                if len(claims) == 1
-                else min(claims, key=lambda claim: claim[0].distance(now, claim[1].position))
-            )
-            peer.add(now, packet)
-            return True
-        for peer, fit, known in offers:
-            if fit is Fit.CONFLICT:
+    def _deliver(self, now: int, session: int, datagram: Datagram, held: bool) -> bool:
+        claims, conflicts = [], []
+        for peer in self.peers:
+            if session in peer.configs:
+                fit, packet = peer.fit(now, session, datagram)
+                if fit is Fit.OWN and packet:
+                    claims.append((peer, packet))
+                elif fit is Fit.CONFLICT:
+                    conflicts.append((peer, packet))
+        if len(claims) > 1:
+            claims.sort(key=lambda claim: claim[0].distance(now, claim[1].position))
+        if claims:
+            claims[0][0].add(now, claims[0][1], held)
+        else:
+            for peer, known in conflicts:
                 peer.close(known)
-        return False
+        return bool(claims)
 
     def _add_restart(self, now: int, session: int, start: Start, overtaken: bool) -> None:
         """One that fits no peer begins a new one, unless its seal shows that it is merely old."""
@@ -87,7 +91,7 @@ class Router:
             waiting, self._unclaimed = self._unclaimed, deque(maxlen=MAX_UNCLAIMED)
             self._counters.rejected -= len(waiting)
             for data in waiting:
-                self.route(now, data)
+                self.route(now, data, held=True)
 
     def put_first(self, peer: Peer) -> None:
         self.peers.sort(key=lambda other: other is not peer)

@@ -4,13 +4,15 @@ The method is Moon, Skelly and Towsley's. Here times are read only at pulls, so 
 staircase. The line through its corners is exact, but it takes two corners to draw.
 """
 
+from array import array
+
 import numpy as np
 
 from zerodelay.core.mode import Samples
 from zerodelay.jit import kernel
 
 MAX_SKEW = 0.02  # Beyond this, the sender is not keeping time at all.
-OUTLIERS = 0.1
+OUTLIERS, MAX_POINTS = 0.1, 512
 
 
 @kernel
@@ -33,16 +35,41 @@ def lower_hull_slope(times: Samples, transits: Samples) -> float:
     return float((transits[right] - transits[left]) / (times[right] - times[left]))
 
 
-def fits(skew: float, times: Samples, transits: Samples, tolerance: float) -> bool:
-    """Whether nearly all the points lie within a tolerance above a line of this slope."""
-    level = transits - skew * times
-    return bool(np.count_nonzero(level > level.min() + tolerance) <= OUTLIERS * len(level))
+@kernel
+def lowest_line(skew: float, times: Samples, transits: Samples, tolerance: float) -> tuple[float, bool]:
+    """Where the lowest line of a slope is at time 0, and whether nearly all points are near it."""
+    line, outliers = np.inf, 0
+    for at in range(len(times)):
+        line = min(line, transits[at] - skew * times[at])
+    for at in range(len(times)):
+        outliers += transits[at] - skew * times[at] > line + tolerance
+    return line, outliers <= OUTLIERS * len(times)
 
 
-def measure(times: Samples, transits: Samples, tolerance: float) -> float | None:
-    """The skew, if the points show one that is more than their own `tolerance`."""
-    if len(times) < 4 or np.ptp(transits) <= tolerance:
-        return None
-    skew = lower_hull_slope(times, transits)
-    clear = tolerance / (times[-1] - times[0]) < abs(skew) <= MAX_SKEW
-    return skew if clear and fits(skew, times, transits, tolerance) else None
+class Points:
+    """The promptest arrival of each period."""
+
+    def __init__(self) -> None:
+        self._times, self._transits = array("d"), array("d")
+
+    def add(self, time: float, transit: float) -> None:
+        self._times.append(time)
+        self._transits.append(transit)
+        self._keep(MAX_POINTS)
+
+    def _keep(self, count: int) -> None:
+        self._times, self._transits = self._times[-count:], self._transits[-count:]
+
+    def fit(self, skew: float, tolerance: float, wanted: bool) -> tuple[float, float | None]:
+        """The skew to go on with and, if the points themselves show it, the line's height at time 0."""
+        while True:
+            times, transits = np.array(self._times), np.array(self._transits)
+            if wanted and len(times) >= 4 and max(self._transits) - min(self._transits) > tolerance:
+                slope = lower_hull_slope(times, transits)
+                line, fits = lowest_line(slope, times, transits, tolerance)
+                if fits and tolerance / (self._times[-1] - self._times[0]) < abs(slope) <= MAX_SKEW:
+                    return slope, line
+            for known in skew, 0.0:
+                if len(times) < 8 or lowest_line(known, times, transits, tolerance)[1]:
+                    return known, None
+            self._keep(len(times) // 2)  # No line fits: the route or a clock has changed.

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 from signals import as_dtype, snr, sound, tone
-from simulator import RATE, clock_calls, encode, largest_step, play, transmit
+from simulator import RATE, clock_calls, clock_signal, encode, largest_step, play, transmit
 
 import zerodelay as zd
-from zerodelay.live import skew
+from zerodelay.live import period, skew
 
 PERCENTILE_999 = np.log(1000)  # of an exponential delay, in means
 
@@ -158,3 +158,24 @@ def test_the_skew_line_is_the_linear_programs(seed):
     middle = (times[0] + times[-1]) / 2
     best = linprog([-middle, -1], np.c_[times, np.ones(40)], transits, bounds=(None, None))
     assert skew.lower_hull_slope(times, transits) == pytest.approx(best.x[0])
+
+
+def test_a_late_joiner_has_no_more_delay_than_any_other():
+    arrivals = transmit(encode(clock_signal(4), 128, restart_interval=0.5), 128, start=-0.55)
+    assert play([each for each in arrivals if each[0] > 0], 128, 3).delays(-0.55)[60:].max() < 0.006
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_period_is_summed_up_as_plain_numpy_would(seed):
+    random, pull, slope = np.random.default_rng(seed), 96, 1e-3
+    positions = 64 * np.arange(200)
+    times = np.sort(np.ceil((positions + random.exponential(seed * 50, 200)) / pull) * pull)
+    transits = times - positions
+    levels, phases = transits - slope * times, np.unique(transits % pull)
+    found = period.summarize(np.c_[times, transits].ravel(), slope, pull)
+    assert found.low(slope) == levels.min()
+    assert [transit - slope * time for time, transit in found.latest] == sorted(levels)[:-17:-1]
+    assert found.rise == (levels - np.minimum.accumulate(levels)).max()
+    assert found.resolution == np.diff(phases, append=phases[0] + pull).max()
+    assert found[2:5] == (200, transits.min(), transits.max())
+    assert (found.pulls, found.packet) == (len(set(times)), 64)
