@@ -23,6 +23,7 @@ from zerodelay.core.output import converted
 from zerodelay.live.conference import Conference
 
 PATIENCE = 1.0  # seconds, in which a sender without a key has sent two restart points
+BEHIND = 0.02  # seconds
 SEALED_TRIES, MAX_STRANGERS = 5, 64
 
 
@@ -147,10 +148,12 @@ def to_file(
             listening = reception.goes_on()
             if not listening and not reception.conference.buffered:
                 return
-            if listening:
-                time.sleep(max(began + position / samplerate - time.monotonic(), 0))
-            idle = not reception.conference.buffered
-            samples = reception.pull(frames, samplerate, channels, listening=listening)
+            early, idle = began + position / samplerate - time.monotonic(), not reception.conference.buffered
+            time.sleep(max(early, 0) * listening)
+            # While catching up, each datagram would seem to have come early.
+            samples = reception.pull(
+                frames, samplerate, channels, listening=listening and (idle or early > -BEHIND)
+            )
             samples = samples[max(skipped - position, 0) :]
             if lead and idle and not samples.any():  # A pause is written only if more follows.
                 silent += 1

@@ -20,6 +20,7 @@ from zerodelay.live.resampler import Resampler
 from zerodelay.live.routing import MAX_UNCLAIMED, Reassembler
 
 MAX_SENDERS = 32
+IDLE = 2.0  # seconds of silence, after which a sender takes no time to mix
 RATES = range(1000, 768_001)  # The resampler's ratio is bounded, and so is the memory for a second.
 
 
@@ -107,7 +108,8 @@ class Conference:
         assert self._dtype
         voices = []
         for member in self._members.values():
-            if (playout := member.playout) is None:
+            playout, idle = member.playout, self._now - member.heard > IDLE * samplerate
+            if playout is None or (idle and not playout.buffered):
                 continue
             if (speed := playout.settings.samplerate / samplerate) == 1:
                 voices.append(remix(playout.pull(frames), channels))

@@ -16,7 +16,7 @@ import numpy as np
 from zerodelay.live import skew
 from zerodelay.live.period import Period, summarize
 
-LATE_SHARE = 0.0017
+LATE_SHARE = 0.001
 # Transits are reviewed once a period. The first is short, so that a link settles in half a second.
 FIRST_PERIOD, PERIOD = 0.35, 1.0  # seconds
 JITTER_PERIODS, FLOOR_PERIODS = 15, 4
@@ -38,6 +38,7 @@ class JitterEstimator:
         self.calm = True  # the sizes of packets and pulls explain all that varies
         self._rate, self._buffer = samplerate, buffer
         self._arrivals = array("d")  # time, transit, time, ...
+        self._sizes: set[int] = set()  # of those packets
         self._periods: deque[Period] = deque(maxlen=JITTER_PERIODS)
         self._promptest = skew.Points()
         self._former_allowance, self._former_until = 0, 0.0
@@ -47,7 +48,8 @@ class JitterEstimator:
         """Whether there has been no review since the start."""
         return not self._periods
 
-    def add(self, now: int, position: int) -> None:
+    def add(self, now: int, position: int, frames: int) -> None:
+        self._sizes.add(frames)
         if not self._arrivals:
             self.due = now + self._rate * (PERIOD if self._periods else FIRST_PERIOD)
         if len(self._arrivals) < 2 * MAX_ARRIVALS:
@@ -74,7 +76,9 @@ class JitterEstimator:
         self._add_period(now, period, pull)
         periods = self._periods
         self.calm = max(each.most for each in periods) - min(each.least for each in periods) < pull
-        tolerance = period.resolution + NOISE * self._rate
+        # Sizes that vary move the promptest transit too.
+        varying = max(self._sizes) - min(self._sizes) + pull - min(pulls)
+        tolerance, self._sizes = period.resolution + varying + NOISE * self._rate, set()
         self.skew, line = self._promptest.fit(self.skew, tolerance, bool(self.skew) or not self.calm)
         lows = [each.low(self.skew) for each in periods]
         if line is None:  # One late pull can lower the least, so take the next.

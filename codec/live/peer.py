@@ -137,9 +137,8 @@ class Peer:
             self.inbox.add_parity(packet)
         elif self.inbox.add_data(packet):
             if not held:
-                self.playhead.note_arrival(
-                    now, packet.position, not (self._call_goes_on and now == self.heard)
-                )
+                timed = not (self._call_goes_on and now == self.heard)
+                self.playhead.note_arrival(now, packet.position, packet.frames, timed)
             if not self.alive(now):
                 self.since, self.first = now, packet.position
             self.heard, self.newest, self._frames = now, max(self.newest, packet.position), packet.frames
@@ -151,9 +150,9 @@ class Peer:
             self._forgotten = position - KEPT * self._rate
             self.inbox.forget_before(int(self._forgotten))
 
-    def play_from(self, now: int, position: int) -> None:
-        first = self.inbox.first_playable()
-        self.playhead.start(now, max(position, self._played if self._block else first or 0))
+    def play_from(self, now: int, position: int, arrived: float) -> None:
+        earliest = self._played if self._block else self.inbox.first_playable() or 0
+        self.playhead.start(now, max(position, earliest), int(arrived))
         self._taking_over = True
 
     def steer(self, now: int, frames: int) -> float | None:

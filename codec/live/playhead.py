@@ -47,21 +47,21 @@ class Playhead:
         """The frames that the promptest packets wait."""
         return max(self._lag(now) - self._jitter.floor, 0.0)
 
-    def note_arrival(self, now: int, position: int, timed: bool) -> None:
+    def note_arrival(self, now: int, position: int, frames: int, timed: bool) -> None:
         """Only the first packet of a sender's call is `timed`."""
         if timed:
-            self._jitter.add(now, position)
+            self._jitter.add(now, position, frames)
         if position >= self.position or not self.started:
             self._in_time += 1
         else:
             self._counters.late += 1
             self._late = position if self._late is None else min(self._late, position)
 
-    def start(self, now: int, position: int) -> None:
-        """Play from a packet as if it had only now arrived."""
-        self._jitter.drop_arrivals_before(now)
-        self._jitter.start_anew(now, now - position)
-        self.started, self.position = True, position - self.allowance
+    def start(self, now: int, position: int, arrived: int) -> None:
+        """Play from a packet, once it has waited out the allowance."""
+        self._jitter.drop_arrivals_before(arrived)
+        self._jitter.start_anew(arrived, arrived - position)
+        self.started, self.position = True, position - max(self.allowance - (now - arrived), 0)
         self._target, self._late = self._lag(now), None
         self._late_pulls.clear()
 
@@ -70,7 +70,7 @@ class Playhead:
         self._pulls.add(frames)
         if self._late is not None:
             late, self._late = self._late, None
-            self._answer_lateness(now, late, late >= played, frontier < self.position + frames)
+            self._answer_lateness(now, late, late >= played, frontier - self.position - frames)
         if now >= self._jitter.due:
             self._review(now)
         if self.speed is not None:
@@ -81,21 +81,29 @@ class Playhead:
         """As it would have been at time 0."""
         return now - self.position - self.skew * now
 
-    def _answer_lateness(self, now: int, late: int, unplayed: bool, starved: bool) -> None:
+    def _answer_lateness(self, now: int, late: int, unplayed: bool, surplus: int) -> None:
+        """`surplus` is what will be left after this pull."""
         behind, pause = self.position - late, PAUSE * self._rate
         self._lateness += 1
         self._late_pulls.append((self._in_time, behind + self._lag(now)))
         in_time = self._in_time - self._late_pulls[0][0] if len(self._late_pulls) == LATE_PULLS else None
-        # After a stall, a paced sender's backlog brings it back in time. After a pause nothing does.
-        paused = unplayed and behind + self.allowance > pause and (starved or not self._jitter.paced)
-        if paused or (in_time == 0 and not self._adaptive):
+        # After a stall, a paced sender's backlog brings it just back in time. After a pause, nothing does.
+        ran_dry, paced = unplayed and surplus < 0, self._jitter.paced
+        ran_ahead = unplayed and surplus > self.allowance + pause
+        paused = ran_ahead or (behind > pause and (ran_dry or (unplayed and not paced)))
+        if paused or (not self._adaptive and (in_time == 0 or (ran_dry and self._steady))):
             self._counters.slips += 1
-            self.start(now, late)
+            self.start(now, late, now)
         elif self._adaptive and in_time is not None and in_time <= AMONG_PACKETS:
             self._raise(now, max(lag for _, lag in self._late_pulls))
             self._late_pulls.clear()
-        elif unplayed and starved and (self._adaptive or self._jitter.new):
+        elif ran_dry and (self._adaptive or not paced or behind + self.allowance > pause):
             self._raise(now, self._lag(now) + behind)
+
+    @property
+    def _steady(self) -> bool:
+        """Whether lateness cannot be jitter, which a fixed buffer must not grow with."""
+        return self._jitter.calm and not self._jitter.new
 
     def _raise(self, now: int, lag: float) -> None:
         if lag > self._lag(now):

@@ -80,12 +80,13 @@ class Playout:
         others = [peer for peer in self._router.peers if peer is not present and peer.unplayed]
         for peer in sorted(others, key=lambda peer: peer.since):
             if present is None:
-                return self._switch_to(peer, 0)
+                return self._switch_to(peer, 0, self._now)
             overlap = OVERLAP * self.settings.samplerate + present.playhead.allowance
             follows = peer.since >= present.heard - overlap
             if self._outranks(peer, present, follows, overlap):
                 present.playhead.started = False
-                return self._switch_to(peer, peer.first if follows else peer.newest)
+                place = (peer.first, peer.since) if follows else (peer.newest, peer.heard)
+                return self._switch_to(peer, *place)
             if not follows:
                 peer.forget_before(peer.inbox.frontier)
         return None
@@ -101,7 +102,7 @@ class Playout:
         outlives = peer.alive(self._now) and not present.alive(self._now)
         return peer.heard >= present.heard and (follows or senior or outlives)
 
-    def _switch_to(self, peer: Peer, position: int) -> None:
-        peer.play_from(self._now, position)
+    def _switch_to(self, peer: Peer, position: int, arrived: float) -> None:
+        peer.play_from(self._now, position, arrived)
         self._router.put_first(peer)
         self._peer = peer

@@ -126,6 +126,15 @@ def test_nothing_is_lost_after_a_pause(pause, speed, buffer):
         assert exact[start + 32 : start + burst].tobytes() in heard  # but for the fade in
 
 
+@pytest.mark.parametrize("buffer", [None, 0, 0.01])
+def test_nothing_is_lost_after_a_short_pause(buffer):
+    calls = encode(sound(4 * 16000), 160, 16000)
+    exact = play([(0, each) for call in calls for each in call], 16000, 4, 16000, 1).samples
+    arrivals = [(n / 100 + 0.03 * (n >= 300), each) for n, call in enumerate(calls) for each in call]
+    heard = play(arrivals, 160, 4.1, 16000, 1, buffer=buffer).samples
+    assert exact[300 * 160 + 32 : 330 * 160].tobytes() in heard.tobytes()
+
+
 def test_two_late_packets_make_no_click():
     samples = as_dtype(tone(RATE, 220, 8000 / 32768, RATE))[:, None]
     calls = encode(samples, 64)
@@ -179,3 +188,21 @@ def test_a_period_is_summed_up_as_plain_numpy_would(seed):
     assert found.resolution == np.diff(phases, append=phases[0] + pull).max()
     assert found[2:5] == (200, transits.min(), transits.max())
     assert (found.pulls, found.packet) == (len(set(times)), 64)
+
+
+def test_calls_of_varying_size_show_no_drift():
+    ends = np.cumsum(np.random.default_rng(0).integers(32, 400, 4000))
+    encoder, samples = zd.PacketEncoder(16000, 1, effort="fast"), sound(ends[-1])
+    calls = map(encoder.encode, np.split(samples, ends[:-1]))
+    arrivals = [(end / 16000, each) for end, call in zip(ends, calls, strict=True) for each in call]
+    heard = play(arrivals, 160, 50, 16000, 1)
+    assert {each.drift for each in heard.counters} == {0}
+    assert heard.concealed(5) < 0.001
+
+
+def test_jitter_that_keeps_the_order_does_not_pass_for_a_pause():
+    times, datagrams = zip(*transmit(clock_calls(72, 128), 128, jitter=0.005), strict=True)
+    times = np.array(times)
+    times[20_000] += 0.045
+    heard = play(zip(np.maximum.accumulate(times), datagrams, strict=True), 128, 70)
+    assert heard.delays()[500:].max() < 0.065

@@ -142,3 +142,19 @@ def test_a_conference_mixes_senders_of_any_rate_and_channels(key):
         parts.append(conference.pull(480, conference.config.samplerate, conference.config.channels))
     amplitudes = np.abs(np.fft.rfft(np.concatenate(parts)[-24000:], axis=0)) / 12000
     assert amplitudes[[150, 500]] == pytest.approx(np.array([[0.25, 0], [0.125, 0.125]]), abs=0.002)
+
+
+@pytest.mark.parametrize("buffer", [0.03, 0.5])
+def test_a_change_of_sender_keeps_a_fixed_buffer_and_loses_nothing(buffer):
+    second = calls_of(B, session=2)
+    heard = hear(at(0, calls_of(A, session=1)[:100]) + at(100, second), 760, buffer=buffer)
+    assert follows(heard, 100 + round(100 * buffer), second) <= 1
+
+
+def test_a_conference_takes_up_a_sender_after_a_long_pause():
+    conference, calls, parts = Conference(None, None), calls_of(A), []
+    for call in calls[:50] + [[]] * 400 + calls[50:100]:
+        for datagram in call:
+            conference.push(datagram, 0)
+        parts.append(conference.pull(CALL, RATE, 1))
+    assert snr(A[50 * CALL + 32 : 100 * CALL], np.concatenate(parts)[450 * CALL + 32 :]) > 25
