@@ -22,6 +22,7 @@ MUTE = record(
     unary_count="i8",
     zero_run="i8",  # input samples in a row, known to the encoder alone
     hangover="i8",  # how many zeros it takes
+    next_try="i8",  # and how many before another try
     peak="f8",  # of the output for those zeros, since the last try
     tolerance="f8",  # how far from zero the mute sequence may take the output
     sending="?",
@@ -59,7 +60,7 @@ def detect(mute: Record, quantizer: Record, symbol: np.int64) -> None:
 
 @inline
 def due(mute: Record) -> bool:
-    return bool(mute.zero_run >= mute.hangover and not mute.sending)
+    return bool(mute.zero_run >= max(mute.hangover, mute.next_try) and not mute.sending)
 
 
 @helper
@@ -67,6 +68,8 @@ def begin(mute: Record) -> None:
     """The sequence may be as loud as the output already was, or faint. What rounds to zero must stay so."""
     allowed = mute.lowest / 2 if mute.peak < mute.lowest / 2 else max(mute.peak, FAINT * mute.highest)
     mute.tolerance, mute.peak, mute.sending = min(mute.tolerance, allowed), 0, True
+    # Tries take time, and there is no hurry once the output is zeros anyway.
+    mute.next_try = mute.zero_run + (mute.hangover // 2 if allowed < mute.lowest else mute.zero_run // 32)
 
 
 @inline
@@ -83,7 +86,7 @@ def override(mute: Record, quantizer: Record, symbol: int, upward: bool, predict
     if mute.sending and mute.zero_run:
         return quiet
     if mute.zero_run == mute.hangover - WATCHED:
-        mute.tolerance, mute.peak = np.inf, 0
+        mute.tolerance, mute.peak, mute.next_try = np.inf, 0, 0
     mute.sending, mute.peak = False, max(mute.peak, abs(predicted + quantizer.levels[symbol] * scale))
     if symbol == quiet and mute.mute_count == SEQUENCE_LENGTH - 1:
         return symbol + 1 if upward or symbol == 0 else symbol - 1
