@@ -28,7 +28,7 @@ class Concealer:
         self.begun = False  # something was played
         self._cycle: Samples | None = None  # being repeated
         self._gain, self._elapsed, self._join = 1.0, 0, self._frames["join"]
-        self._overlap = 0
+        self._overlap = 0  # the length of the cross-fade under way
         self.fade = 0.0  # the frames that a cross-fade of the present audio needs
         self._leaving: Samples = np.empty((0, channels))  # what remains to be faded out
 
@@ -43,7 +43,7 @@ class Concealer:
     def go_on_from(self, past: Array) -> None:
         """Take another concealer's `past` for this one's. What comes next is spliced to it."""
         self._played, self._cycle, self.begun = History(len(past), past), None, True
-        self._extrapolate(0)
+        self._current_cycle()
 
     def conceal(self, frames: int) -> Array:
         if self.faded:
@@ -59,7 +59,7 @@ class Concealer:
         A `new` sender gets a longer fade, since its coder may only be starting.
         """
         if splice or self._cycle is not None:
-            self._extrapolate(0)
+            self._current_cycle()
             self._overlap = max(self._join, self._frames["hold"]) if new else self._join
             self._leaving, self._cycle = self._extrapolate(self._overlap), None
         if len(self._leaving):
@@ -74,20 +74,21 @@ class Concealer:
         self._played.add(samples)
         return samples
 
-    def _extrapolate(self, frames: int) -> Samples:
-        lengths = self._frames
+    def _current_cycle(self) -> Samples:
+        """The period that is being repeated, which is cut from the past when first asked for."""
         if self._cycle is None:
-            past = self.past().astype(np.float64)
+            lengths, past = self._frames, self.past().astype(np.float64)
             period = _best_period(
                 past, lengths["shortest"], lengths["longest"], lengths["match"], self._stride
             )
             self._cycle, self._elapsed = np.empty((period, self._channels)), 0
             self._join = max(lengths["join"], int(min(self.fade, lengths["longest"])))
             self._gain = _cut_cycle(past, min(self._join, period), lengths["hold"], self._cycle)
-        guess = np.empty((frames, self._channels))
-        _repeat(
-            self._cycle, self._gain, self._elapsed, lengths["join"], lengths["hold"], lengths["fade"], guess
-        )
+        return self._cycle
+
+    def _extrapolate(self, frames: int) -> Samples:
+        cycle, lengths, guess = self._current_cycle(), self._frames, np.empty((frames, self._channels))
+        _repeat(cycle, self._gain, self._elapsed, lengths["join"], lengths["hold"], lengths["fade"], guess)
         self._elapsed += frames
         return guess
 
