@@ -20,7 +20,8 @@ DATA, DATA_AFTER_RESTART, DATA_AFTER_RESET, PARITY, RESTART = range(5)
 MAX_DATAGRAM = 1200
 POSITIONS, SESSIONS = 1 << 21, 1 << 16
 SESSION_STEP = 0x9E37  # from a sender's session to its next: far from numbers that people choose
-MAX_GROUP, MAX_SPAN, MAX_PARTS = 32, (1 << 16) - 1, 255
+MAX_GROUP, MAX_SPAN = 32, (1 << 16) - 1
+KEY_SIZE = 32  # for `sealing`, which is slow to import
 
 WORD, SHORT, PART = struct.Struct("<I"), struct.Struct("<H"), struct.Struct("<HBB")
 MAX_PAYLOAD = MAX_DATAGRAM - WORD.size - 2 * SHORT.size - 1  # so that its parity fits too

@@ -14,10 +14,11 @@ from typing import NamedTuple
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
+from zerodelay.bitstream.packets import KEY_SIZE
 from zerodelay.checks import as_bytes
 from zerodelay.errors import InputError
 
-KEY_SIZE, NONCE, TAG_SIZE = 32, struct.Struct("<8sI"), 16
+NONCE, TAG_SIZE = struct.Struct("<8sI"), 16
 OVERHEAD = NONCE.size + TAG_SIZE
 COUNTERS, REPLAY_WINDOW = 1 << 32, 1 << 12
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import zerodelay as zd
 from zerodelay.cli import reports
-from zerodelay.cli.flags import Place
+from zerodelay.cli.flags import Place, selection
 from zerodelay.cli.jobs import Job
 from zerodelay.cli.pcm import Array
 from zerodelay.cli.sinks import Sink, Sound, is_stream, open_output
@@ -124,9 +124,7 @@ def decode(
             reader.dtype = sink.dtype
             if not subtype and not raw:
                 reader.refuse_finer_streams()
-            reader.select(
-                *(None if place is None else place.frame(config.samplerate) for place in (start, stop))
-            )
+            reader.select(*selection(start, stop, config.samplerate))
             sink.write(
                 Sound(config.samplerate, config.channels, config.channel_mask, reader.tags, reader.frames),
                 blocks(),

@@ -100,6 +100,11 @@ class Place(NamedTuple):
         return round(self.value * samplerate) if self.in_seconds else int(self.value)
 
 
+def selection(start: Place | None, stop: Place | None, samplerate: int) -> tuple[int | None, int | None]:
+    """What `Reader.select` takes."""
+    return start and start.frame(samplerate), stop and stop.frame(samplerate)
+
+
 def place(text: str) -> Place:
     text = text.strip()
     if re.fullmatch(r"-?\d{1,15}", text):

@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import zerodelay as zd
-
-KEY_SIZE = 32
+from zerodelay.bitstream.packets import KEY_SIZE
 
 
 def generate(name: str) -> None:

@@ -7,7 +7,7 @@ import samplerate as libsamplerate
 
 import zerodelay as zd
 from zerodelay.cli import devices, reports
-from zerodelay.cli.flags import Place
+from zerodelay.cli.flags import Place, selection
 from zerodelay.cli.sources import open_input
 from zerodelay.live.conference import remix
 from zerodelay.stream.warmup import ready_to_decode
@@ -26,7 +26,7 @@ def play(
 ) -> None:
     with open_input(name) as file, zd.Reader(file, dtype=devices.DTYPE, **options) as reader:
         config = reader.config
-        reader.select(*(None if place is None else place.frame(config.samplerate) for place in (start, stop)))
+        reader.select(*selection(start, stop, config.samplerate))
         ready_to_decode(config)
         samplerate, channels = card.output_format(config.samplerate, config.channels)
         if channels < config.channels:

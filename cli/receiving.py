@@ -45,7 +45,6 @@ class Reception:
         self._listener, self._recording, self._sealed = listener, recording, key is not None
         self._timeout, self._heard = math.inf if timeout is None else timeout, time.monotonic()
         self._size, self._samplerate, self._lock = 0, 0, threading.Lock()
-        self._counters: list[zd.Counters] = []
         self._strangers: dict[Any, tuple[float, int]] = {}  # by address: since when, and how many datagrams
         self._reported: set[str] = set()
         if not quiet:
@@ -145,10 +144,10 @@ def to_file(
     def blocks() -> Iterator[Array]:
         began, skipped, silent = time.monotonic(), round(lead * samplerate), 0
         for position in count(0, frames):
-            listening = reception.goes_on()
-            if not listening and not reception.conference.buffered:
+            listening, idle = reception.goes_on(), not reception.conference.buffered
+            if idle and not listening:
                 return
-            early, idle = began + position / samplerate - time.monotonic(), not reception.conference.buffered
+            early = began + position / samplerate - time.monotonic()
             time.sleep(max(early, 0) * listening)
             # While catching up, each datagram would seem to have come early.
             samples = reception.pull(

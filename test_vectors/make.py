@@ -51,7 +51,7 @@ def in_calls(samples, length, actions, **options):
 
 
 def reserved_features():
-    """A chunk to skip, and a change of M at a restart point, which no encoder makes yet."""
+    """A chunk to skip, and a change of M at a reset."""
     samples, writer = signal(400), StreamWriter()
     configs = [next(Parser().feed(zd.encode(samples, 48000, levels=levels))).config for levels in (16, 6)]
     symbols = [zd.SymbolEncoder.from_config(config.to_bytes()).encode(samples[:200]) for config in configs]

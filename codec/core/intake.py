@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.universal_model import unpack_model
-from zerodelay.core.mode import MAX_SAMPLE, Array, ModeOptions
+from zerodelay.core.mode import MAX_SAMPLE, Array, ModeOptions, Samples
 from zerodelay.errors import InputError
 
 Chunk = ArrayLike | bytes | bytearray | memoryview
@@ -28,6 +28,11 @@ def as_frames(array: Array, channels: int) -> Array:
     if array.ndim < 2 and (channels == 1 or array.size in (0, channels)):
         return array.reshape(-1, channels)
     raise InputError(f"expected frames by {channels} channels, not an array of shape {array.shape}")
+
+
+def as_samples(frames: Array) -> Samples:
+    """A copy as coders take it."""
+    return frames.astype(np.float64, order="C")
 
 
 def faint_channels(frames: Array) -> list[int]:

@@ -114,8 +114,8 @@ class Conference:
             if (speed := playout.settings.samplerate / samplerate) == 1:
                 voices.append(remix(playout.pull(frames), channels))
             else:
-                silence = np.zeros((0, playout.settings.channels), self._dtype)
-                member.resampler = member.resampler or Resampler(silence)
+                if member.resampler is None:
+                    member.resampler = Resampler(np.zeros((0, playout.settings.channels), self._dtype))
                 voices.append(remix(member.resampler.pull(frames, speed, playout.pull), channels))
         self._now += frames
         if len(voices) == 1:

@@ -33,7 +33,7 @@ class Reassembler:
 
 class Router:
     def __init__(self, settings: Settings, counters: Counters) -> None:
-        self.peers: list[Peer] = []  # The first has the first claim, and is never dropped.
+        self.peers: list[Peer] = []  # The first is the one playing, and is never dropped.
         self._settings, self._counters = settings, counters
         self._reassembler = Reassembler()
         self._sessions: list[int] = []

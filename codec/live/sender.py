@@ -3,7 +3,6 @@
 import secrets
 from typing import Unpack
 
-import numpy as np
 from numpy.typing import DTypeLike
 
 from zerodelay.bitstream import packets, parity, sealing
@@ -12,8 +11,8 @@ from zerodelay.bitstream.container import restart_body
 from zerodelay.bitstream.packets import Datagram, frames_that_fit
 from zerodelay.bitstream.packing import pack
 from zerodelay.checks import known_options, whole_number
-from zerodelay.core.intake import Chunk
-from zerodelay.core.mode import Array
+from zerodelay.core.intake import Chunk, as_samples
+from zerodelay.core.mode import Samples
 from zerodelay.core.options import CodingOptions, frames_in
 from zerodelay.live import loudness
 from zerodelay.stream.base import RestartingEncoder
@@ -73,7 +72,7 @@ class PacketEncoder(RestartingEncoder):
         with self._lock.held:
             frames, datagrams = self._intake.take(chunk), []
             for start in range(0, len(frames), self._longest):
-                datagrams += self._send(frames[start : start + self._longest])
+                datagrams += self._send(as_samples(frames[start : start + self._longest]))
             return list(map(self._sealer.seal, datagrams)) if self._sealer else datagrams
 
     def _longest_packet(self) -> int:
@@ -88,7 +87,7 @@ class PacketEncoder(RestartingEncoder):
         if not self._changed:
             self._session, self._changed = packets.next_session(self._session), True
 
-    def _send(self, frames: Array) -> list[bytes]:
+    def _send(self, frames: Samples) -> list[bytes]:
         config, position, kind = self._config, self._position, packets.DATA
         datagrams, self._waiting = self._waiting, []
         if self._group and position + len(frames) - self._group[0].position > packets.MAX_SPAN:
@@ -105,7 +104,7 @@ class PacketEncoder(RestartingEncoder):
 
         payload = pack(self._code(frames), config.levels)
         spare = frames_that_fit(len(payload), config.channels, config.levels) - len(frames)
-        packet = Datagram(kind, loudness.measure(frames.astype(np.float64), config), spare, position, payload)
+        packet = Datagram(kind, loudness.measure(frames, config), spare, position, payload)
         datagrams.append(packet.to_bytes(self._session))
         self._bytes_to_restart -= len(datagrams[-1])
         if self._parity:

@@ -14,7 +14,7 @@ from zerodelay import universal
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.universal_model import unpack_model
 from zerodelay.checks import known_options, whole_number
-from zerodelay.core.intake import Intake, as_array
+from zerodelay.core.intake import Intake, as_array, as_samples
 from zerodelay.core.meter import Meter
 from zerodelay.core.mode import Array, Encoding, ModeOptions
 from zerodelay.core.options import CodingOptions
@@ -137,7 +137,7 @@ class _Run:
     def code_until(self, stop: int) -> None:
         cuts = [*range(self._done, stop, max(1, CHUNK_SAMPLES // self.config.channels)), stop]
         for part in (slice(*ends) for ends in pairwise(cuts)):
-            samples = self.frames[part].astype(np.float64, order="C")
+            samples = as_samples(self.frames[part])
             raw = np.empty(samples.shape)
             self._coder.encode(samples, np.empty(samples.shape, np.uint8), raw)
             if model := self._model:

@@ -10,7 +10,7 @@ from zerodelay.core.history import History
 from zerodelay.core.intake import Intake
 from zerodelay.core.lock import Lock
 from zerodelay.core.meter import Meter
-from zerodelay.core.mode import Array, ModeOptions, Samples, Symbols
+from zerodelay.core.mode import ModeOptions, Samples, Symbols
 from zerodelay.errors import InputError
 from zerodelay.stream.modes import given, levels_of, mode_of
 from zerodelay.stream.warmup import Ready, ready_to_encode
@@ -47,10 +47,7 @@ class BaseEncoder(Ready):
         """The signal-to-noise ratio so far in dB, if `measure=True` was given."""
         return self._meter.snr if self._meter else None
 
-    def _code(self, frames: Array) -> Symbols:
-        return self._code_samples(frames.astype(np.float64, order="C"))
-
-    def _code_samples(self, samples: Samples) -> Symbols:
+    def _code(self, samples: Samples) -> Symbols:
         symbols, decoded = np.empty(samples.shape, np.uint8), np.empty(samples.shape)
         self._coder.encode(samples, symbols, decoded)
         self._position += len(samples)
@@ -66,9 +63,9 @@ class RestartingEncoder(BaseEncoder):
         super().__init__(config, options, measure)
         self._history = History(TRAINING_FRAMES, np.empty((0, config.channels)))
 
-    def _code(self, frames: Array) -> Symbols:
-        self._history.add(samples := frames.astype(np.float64, order="C"))
-        return self._code_samples(samples)
+    def _code(self, samples: Samples) -> Symbols:
+        self._history.add(samples)
+        return super()._code(samples)
 
     @known_options
     def change(self, *, bits: int | None = None, levels: int | None = None) -> None:

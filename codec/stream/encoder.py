@@ -10,7 +10,7 @@ from zerodelay.bitstream.config import LIMITS, Config
 from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES, StreamWriter
 from zerodelay.bitstream.packing import pack
 from zerodelay.checks import known_options
-from zerodelay.core.intake import FAINTEST_PEAK, Chunk, as_array, as_frames, faint_channels
+from zerodelay.core.intake import FAINTEST_PEAK, Chunk, as_array, as_frames, as_samples, faint_channels
 from zerodelay.core.options import CodingOptions, StreamOptions, frames_in
 from zerodelay.errors import ClippingWarning, InputError, UnderflowWarning
 from zerodelay.stream.base import RestartingEncoder
@@ -65,7 +65,8 @@ class Encoder(RestartingEncoder):
             # Restart points keep to fixed places, so that how the input is cut cannot change the sound.
             room = self._interval - self._position % self._interval
             count = min(len(frames), room, MAX_BLOCK_SAMPLES // config.channels)
-            pieces.append(self._writer.block(count, pack(self._code(frames[:count]), config.levels)))
+            symbols = self._code(as_samples(frames[:count]))
+            pieces.append(self._writer.block(count, pack(symbols, config.levels)))
             frames, self._restart_due = frames[count:], count == room
         return pieces
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from zerodelay.bitstream.config import Config
 from zerodelay.checks import as_bytes, known_options
-from zerodelay.core.intake import Chunk, as_array, as_frames
+from zerodelay.core.intake import Chunk, as_array, as_frames, as_samples
 from zerodelay.core.lock import Lock
 from zerodelay.core.mode import Array, Symbols
 from zerodelay.core.options import CodingOptions, EncoderOnlyOptions
@@ -55,7 +55,7 @@ class SymbolEncoder(BaseEncoder):
             frames, length = self._intake.take(chunk), SLICE // self._config.channels
             symbols = np.empty(frames.shape, np.uint8)
             for start in range(0, len(frames), length):
-                symbols[start : start + length] = self._code(frames[start : start + length])
+                symbols[start : start + length] = self._code(as_samples(frames[start : start + length]))
         return (
             symbols if isinstance(chunk, bytes | bytearray | memoryview) else symbols.reshape(np.shape(chunk))
         )
