@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 import construct
 
-from zerodelay.bitstream.config import field_of
+from zerodelay.bitstream.config import FIXED_RATE, VARIABLE_RATE, Config, field_of
 from zerodelay.errors import StreamError
 
 EFFORTS = ("fast", "normal", "best")
@@ -36,7 +36,10 @@ StepSize = Annotated[float, _rate(0, 0.75)]
 
 
 class AudioModel(NamedTuple):
-    """In the header's order. A count of 0 turns its stage off, and rates are for each sample."""
+    """In the header's order, where each format has those that it needs.
+
+    A count of 0 turns its stage off, and rates are for each sample.
+    """
 
     effort: Annotated[str, _listed(EFFORTS)] = "fast"  # which preset chose the rest; a label only
     stages: Annotated[int, _listed(range(16, 65, 16), 1)] = 16  # the main lattice's order
@@ -69,21 +72,36 @@ class AudioModel(NamedTuple):
     tail: Annotated[float, _rate(2**-8, 1)] = 1  # the smaller, the further the grid reaches
     bias: Annotated[float, _rate(0, 1)] = 0.4  # of two levels: even ones would say nothing of the scale
     prior: Annotated[float, _rate(2**-6, 1)] = 1  # the prior's share of the histogram
+    step_interval: Annotated[int, _listed([0, *(2**n for n in range(5, 17))])] = 0  # frames; 0 for never
+    self_contained: Flag = False  # each block parses without those before it, as a packet must
+    eager: Flag = False  # the mixer and the scale learn from every frame, not every fourth
+    learning: Flag = False  # the indices' distributions are learned
+    width: Annotated[float, _rate(0.5, 2)] = 1  # of their prior, in scales
+    outliers: Annotated[float, _rate(0, 1)] = 0  # the share of its heavy tail
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, version: int) -> bytes:
         """The header's form. Rates become the nearest that a byte can hold."""
-        return bytes(_LAYOUT.build(self._asdict()))
+        return bytes(_LAYOUTS[version].build(self._asdict()))
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "AudioModel":
+    def of(cls, config: Config) -> "AudioModel":
         try:
-            fields = _LAYOUT.parse(data)
+            fields = _LAYOUTS[config.version].parse(config.model)
         except construct.ConstructError as error:
             raise StreamError(f"the audio model's {field_of(error)} is missing or out of range") from None
-        return cls(*(fields[name] for name in cls._fields))
+        return cls(**{name: fields[name] for name in cls._fields if name in fields})
 
 
-_LAYOUT = construct.Struct(
-    *(name / hint.__metadata__[0] for name, hint in AudioModel.__annotations__.items()),
-    "length" / construct.Terminated,
-)
+def _layout(left_out: str) -> construct.Construct:
+    hints = {name: hint for name, hint in AudioModel.__annotations__.items() if name not in left_out.split()}
+    return construct.Struct(
+        *(name / hint.__metadata__[0] for name, hint in hints.items()), "length" / construct.Terminated
+    )
+
+
+_LAYOUTS = {
+    FIXED_RATE: _layout("step_interval self_contained eager learning width outliers"),
+    VARIABLE_RATE: _layout(
+        "block pooling overload boost_step boost_growth boost_decay spread tail bias prior"
+    ),
+}

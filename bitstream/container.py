@@ -1,8 +1,9 @@
 """The pieces of a byte stream, and the writer that chains their checksums.
 
-    data block  frames (1 or more, a varint) | packed symbols | CRC-32, continued from the last checksum
+    data block  frames (1 or more, a varint) | payload | CRC-32, continued from the last checksum
     chunk       sync word | kind | length | the last checksum | body | CRC-32 of the chunk alone
 
+At a fixed rate the payload is packed symbols. At a variable one, its size comes before it as a varint.
 A stream is a header chunk, data blocks with restart chunks among them, and a closing chunk.
 """
 
@@ -17,8 +18,10 @@ from zerodelay.bitstream.config import Config
 from zerodelay.errors import InputError
 
 SYNC = b"\0ZDC"
-HEADER, RESTART, CLOSING = b"H", b"R", b"E"
+HEADER, RESTART, SAMPLE_CHECKSUM, CLOSING = b"H", b"R", b"C", b"E"
 MAX_BLOCK_SAMPLES = 1 << 15
+MAX_SAMPLES_A_BYTE = 1 << 10  # of a payload, so that a few bytes cannot decode to a great many samples
+MAX_BYTES_A_SAMPLE = 32
 MAX_BODY = 1 << 22
 MAX_TAGS, MAX_TAG_BYTES = 1024, 1 << 20
 MAX_POSITION = 1 << 60
@@ -46,6 +49,12 @@ CLOSING_BODY = construct.Struct("frames" / construct.Int64ul, "size" / construct
 CLOSING_SIZE = CHUNK_HEAD_SIZE + CLOSING_BODY.sizeof() + CHECKSUM.size
 
 
+def most_frame_bytes(config: Config) -> int:
+    """The most that our variable rate writes: a change of step, an escape, a statement and a sample."""
+    sample_bits = {"int16": 35, "int32": 51}.get(config.dtype, 64)
+    return -(-config.channels * (15 + 15 + 48 + sample_bits) // 8) + 1
+
+
 def restart_body(config: Config, position: int, state: bytes) -> bytes:
     return bytes(RESTART_BODY.build({"config": config.to_bytes(), "position": position, "state": state}))
 
@@ -55,6 +64,7 @@ class StreamWriter:
 
     def __init__(self) -> None:
         self._checksum = self._size = 0
+        self._variable = False
 
     def header(self, config: Config, tags: Mapping[str, str]) -> bytes:
         if not isinstance(tags, Mapping) or not all(
@@ -67,15 +77,21 @@ class StreamWriter:
             raise InputError(f"a tag is not valid Unicode: {error.object[:40]!r}") from None
         if len(tags) > MAX_TAGS or size > MAX_TAG_BYTES:
             raise InputError(f"a stream holds at most {MAX_TAGS} tags of {MAX_TAG_BYTES} bytes in all")
+        self._variable = bool(config.goal)
         return self.chunk(
             HEADER, HEADER_BODY.build({"config": config.to_bytes(), "tags": list(tags.items())})
         )
 
     def block(self, frames: int, payload: bytes) -> bytes:
-        return self._seal(varint.encode(frames) + payload, self._checksum)
+        size = varint.encode(len(payload)) if self._variable else b""
+        return self._seal(varint.encode(frames) + size + payload, self._checksum)
 
     def restart(self, config: Config, position: int, state: bytes) -> bytes:
+        self._variable = bool(config.goal)
         return self.chunk(RESTART, restart_body(config, position, state))
+
+    def sample_checksum(self, checksum: int) -> bytes:
+        return self.chunk(SAMPLE_CHECKSUM, CHECKSUM.pack(checksum))
 
     def closing(self, frames: int) -> bytes:
         return self.chunk(CLOSING, CLOSING_BODY.build({"frames": frames, "size": self._size + CLOSING_SIZE}))

@@ -1,9 +1,12 @@
 """Datagrams. Each begins with one 32-bit word and ends with a CRC-16 that starts from the session number.
 
     word      kind (3 bits) | extra (5) | spare (3) | position (21), from the least significant bit
-    data      word | packed symbols                            extra: loudness
+    data      word | payload                                   extra: loudness
     parity    word | frames covered (16) | XOR of the group    extra: packets covered, less one
     restart   word | session (16) | part (8) | parts (8) | a part of a restart point's body
+
+At a fixed rate a data packet holds the frames that fit, less `spare`. At a variable one, `spare` names a
+usual number of frames, or is 0 if a varint before the payload does.
 
 These are packed by hand, since construct would take most of a small packet's time.
 """
@@ -13,7 +16,10 @@ from binascii import crc_hqx
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from zerodelay.bitstream.groups import capacity
+from zerodelay.bitstream import varint
+from zerodelay.bitstream.config import Config
+from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES
+from zerodelay.bitstream.groups import capacity, packed_size
 
 DATA, DATA_AFTER_RESTART, DATA_AFTER_RESET, PARITY, RESTART = range(5)
 
@@ -21,6 +27,7 @@ MAX_DATAGRAM = 1200
 POSITIONS, SESSIONS = 1 << 21, 1 << 16
 SESSION_STEP = 0x9E37  # from a sender's session to its next: far from numbers that people choose
 MAX_GROUP, MAX_SPAN = 32, (1 << 16) - 1
+USUAL_FRAMES = (0, 64, 128, 160, 240, 256, 320, 480)
 KEY_SIZE = 32  # for `sealing`, which is slow to import
 
 WORD, SHORT, PART = struct.Struct("<I"), struct.Struct("<H"), struct.Struct("<HBB")
@@ -56,9 +63,38 @@ def parse(data: bytes, sessions: Iterable[int]) -> tuple[int, Datagram] | None:
     return None
 
 
-def frames_that_fit(size: int, channels: int, levels: int) -> int:
-    """A data packet holds this many frames less its `spare`."""
-    return capacity(size, levels) // channels
+def frames_that_fit(size: int, config: Config) -> int:
+    """At a fixed rate."""
+    return capacity(size, config.levels) // config.channels
+
+
+def spare_for(frames: int, size: int, config: Config) -> int:
+    if not config.goal:
+        return frames_that_fit(size, config) - frames
+    return USUAL_FRAMES.index(frames) if frames in USUAL_FRAMES else 0
+
+
+def header_size(frames: int) -> int:
+    """What a variable-rate data packet takes beside its payload."""
+    return WORD.size + SHORT.size + (0 if frames in USUAL_FRAMES else len(varint.encode(frames)))
+
+
+def data_packet(
+    kind: int, loudness: int, position: int, frames: int, payload: bytes, config: Config
+) -> Datagram:
+    spare = spare_for(frames, len(payload), config)
+    body = varint.encode(frames) + payload if config.goal and not spare else payload
+    return Datagram(kind, loudness, spare, position, body)
+
+
+def contents(packet: Datagram, config: Config) -> tuple[int, bytes] | None:
+    """A data packet's frames and payload, if they agree."""
+    if not config.goal:
+        frames = frames_that_fit(len(packet.body), config) - packet.spare
+        whole = frames > 0 and packed_size(frames * config.channels, config.levels) == len(packet.body)
+        return (frames, packet.body) if whole else None
+    frames, head = (USUAL_FRAMES[packet.spare], 0) if packet.spare else varint.decode(packet.body[:3])
+    return (frames, packet.body[head:]) if 0 < frames * config.channels <= MAX_BLOCK_SAMPLES else None
 
 
 def restart_packets(session: int, position: int, body: bytes, room: int = MAX_PART) -> list[bytes]:

@@ -28,6 +28,13 @@ class DataBlock(NamedTuple):
     payload: bytes
 
 
+class SampleChecksum(NamedTuple):
+    """Of a lossless stream's samples since the last `Start`."""
+
+    value: int
+    frames: int = 0
+
+
 class Closing(NamedTuple):
     frames: int
     size: int
@@ -37,7 +44,7 @@ class Damage(NamedTuple):
     reason: str
 
 
-Piece = Start | DataBlock | Closing | Damage
+Piece = Start | DataBlock | SampleChecksum | Closing | Damage
 
 
 def parse_start(kind: bytes, body: bytes) -> Start:
@@ -124,9 +131,18 @@ class Parser:
         if not self._has(3):
             return
         frames, head = varint.decode(self._buffer[:3])
-        if not 0 < frames * self._config.channels <= layout.MAX_BLOCK_SAMPLES:
+        if not 0 < (samples := frames * self._config.channels) <= layout.MAX_BLOCK_SAMPLES:
             raise StreamError("a data block's length is out of range")
-        size = head + packed_size(frames * self._config.channels, self._config.levels) + CHECKSUM.size
+        if self._config.goal:
+            if not self._has(head + 3):
+                return
+            length, more = varint.decode(self._buffer[head : head + 3])
+            if not samples / layout.MAX_SAMPLES_A_BYTE <= length <= samples * layout.MAX_BYTES_A_SAMPLE:
+                raise StreamError("a data block's length is out of range")
+            head += more
+        else:
+            length = packed_size(samples, self._config.levels)
+        size = head + length + CHECKSUM.size
         if not self._has(size):
             return
         if (checksum := self._checksum_of(size, self._checksum)) is not None:
@@ -165,7 +181,9 @@ class Parser:
         fault = self._fault(head.kind, head.link)
         self._take(size)
         self._checksum = checksum
-        if piece is not None:
+        if isinstance(piece, SampleChecksum):
+            piece = piece if self._config and not fault else None
+        elif piece is not None:
             self._searching, self._config = False, piece.config if isinstance(piece, Start) else None
         if fault:
             yield Damage(fault)
@@ -183,7 +201,7 @@ class Parser:
         return None if link == self._checksum else "a data block is missing"
 
 
-def _read_chunk(kind: bytes, body: bytes) -> Start | Closing | None:
+def _read_chunk(kind: bytes, body: bytes) -> Start | SampleChecksum | Closing | None:
     if kind in (layout.HEADER, layout.RESTART):
         return parse_start(kind, body)
     if kind == layout.CLOSING:
@@ -191,6 +209,10 @@ def _read_chunk(kind: bytes, body: bytes) -> Start | Closing | None:
             raise StreamError("a closing chunk has the wrong length")
         fields = layout.CLOSING_BODY.parse(body)
         return Closing(fields.frames, fields.size)
+    if kind == layout.SAMPLE_CHECKSUM:
+        if len(body) != CHECKSUM.size:
+            raise StreamError("a checksum chunk has the wrong length")
+        return SampleChecksum(*CHECKSUM.unpack(body))
     if kind.islower():  # reserved for what a decoder can do without
         return None
     raise StreamError(f"a chunk of kind {kind!r} is unknown to this release")

@@ -81,10 +81,11 @@ def _json(name: str, found: "zd.Analysis") -> str:
 def _lines(found: "zd.Analysis") -> list[str]:
     rate = f"{found.bits_per_sample:.3g} bits a sample, {found.bitrate / 1000:.4g} kbit/s"
     rows = {
-        "coding": f"mode {found.mode}, {found.levels} levels",
+        "coding": f"mode {found.mode}, {reports.levels(found.levels)}",
         "rate": rate,
         "SNR": f"{found.snr:.2f} dB" if found.distortion else "no error",
         "distortion": f"{found.distortion:.5g} (mean squared error)",
+        "peak error": f"{found.peak_error:.5g}",
     }
     for name, value, note in (
         ("best fixed", found.best_fixed, ""),

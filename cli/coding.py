@@ -85,7 +85,7 @@ def encode(
         _note_metadata(job.name, source.metadata, kept, given)
         if encoder.clipped:
             reports.note(job.name, f"{encoder.clipped} samples were outside --value-range and were clipped")
-        if "value_range" not in options and (faint := faint_channels(peaks[None])):
+        if not options.keys() & {"value_range", "max_error"} and (faint := faint_channels(peaks[None])):
             loss = f"channel {', '.join(map(str, faint))} stays under {FAINTEST_PEAK:g}"
             reports.note(job.name, f"{loss}, too faint to code well: scale it up")
         ending.raise_failure()

@@ -90,7 +90,7 @@ def decode(
 
 @zerodelay.command()
 @flags.inputs_argument
-@click.option("--verify", is_flag=True, help="Decode everything, and fail on any damage.")
+@click.option("--verify", is_flag=True, help="Decode everything, and fail on any damage or wrong checksum.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a file.")
 def info(inputs: tuple[str, ...], verify: bool, as_json: bool) -> None:
     """Describe .zdc files."""
@@ -120,15 +120,22 @@ def info(inputs: tuple[str, ...], verify: bool, as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
+def _rate(found: "zd.Info") -> str:
+    if found.bitrate:
+        return f"variable rate, {found.bitrate / 1000:g} kbit/s"
+    if found.max_error:
+        return f"variable rate, max error {found.max_error:g}"
+    return "lossless" if found.lossless else f"{found.levels} levels ({found.bits:.3g} bits)"
+
+
 def _lines(name: str, found: "zd.Info", verified: bool) -> list[str]:
     mask = f", mask {found.channel_mask:#x}" if found.channel_mask else ""
     effort = f", effort {found.effort}" if found.effort else ""
     shape = f"channels {found.channels}{mask}, {found.frames} frames"
-    levels = f"{found.levels} levels ({found.bits:.3g} bits)"
     return [
         name + (": verified" if verified else ""),
         f"  audio   {found.samplerate} Hz, {shape}, {found.subtype}",
-        f"  coding  mode {found.mode}{effort}, {levels}, seed {found.seed}",
+        f"  coding  mode {found.mode}{effort}, {_rate(found)}, seed {found.seed}",
         f"  size    {reports.rate(found.size, found.frames, found.samplerate, found.channels)}",
         *(f"  tag     {key}={value}" for key, text in found.tags.items() for value in text.split(SEPARATOR)),
     ]

@@ -46,7 +46,7 @@ def run(folder: Path | None, **options: Any) -> Path:
     original, stream, decoded = (folder / name for name in ("original.wav", "coded.zdc", "decoded.wav"))
     if taken := [path for path in (original, stream, decoded) if path.exists()]:
         raise zd.InputError(f"{taken[0]} exists; choose another folder")
-    zd.SymbolEncoder(SAMPLERATE, 2, **options)  # Refuse bad options before making any file.
+    zd.Encoder(SAMPLERATE, 2, **options)  # Refuse bad options before making any file.
     folder.mkdir(parents=True, exist_ok=True)
     Sink(str(original), "PCM_16").write(Sound(SAMPLERATE, 2), [synthesize()])
     coding.encode(Job(str(original), str(stream), quiet=False), **options)

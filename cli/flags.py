@@ -29,9 +29,20 @@ def _choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
 
 
+def bitrate(text: str) -> float:
+    """Bits a second, as 256000, 256k, 1.2M or 256 kbit/s. A capital B would be bytes."""
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([kKM]?)(?:bps|b/s|bits?(?:/s)?|b)?", text.strip())
+    if not found:
+        raise ValueError(f"{text!r} is not a number of bits a second, such as 256000, 256k or 1.2M")
+    return float(found[1] + {"": "", "K": "e3", "M": "e6"}[found[2].upper()])
+
+
 coding_options = together(
     click.option("-b", "--bits", type=int, help="Bits a sample, 1 to 8.  [default: 4]"),
     click.option("--levels", type=int, help="Or any number of levels, 2 to 256."),
+    click.option("--bitrate", type=bitrate, metavar="RATE", help="Or a variable rate, of this mean: 256k."),
+    click.option("--lossless", is_flag=True, default=None, help="Or every sample exactly."),
+    click.option("--max-error", type=float, help="Or no sample further off than this, in the dtype's units."),
     click.option("--mode", type=_choice("audio", "universal", "tracking"), help="[default: audio]"),
     click.option("--effort", type=_choice("fast", "normal", "best"), help="[default: normal]"),
     click.option("--shaping", type=float, help="Noise shaping, 0 (highest SNR) to 2.  [default: 1]"),

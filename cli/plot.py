@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 import zerodelay as zd
+from zerodelay.cli import reports
 
 COLUMNS = 900  # the signal is drawn as its range in each
 SIGNAL, CODE, BOUND = "#c5ccd3", "#0b5cad", "#c2410c"
@@ -19,7 +20,7 @@ def draw(samples: NDArray[Any], shown: list[int], analysis: zd.Analysis, name: s
     """
     figure = Figure(figsize=(9, 6 if analysis.history else 3.5), dpi=100, layout="constrained")
     panels = figure.subplots(2 if analysis.history else 1, squeeze=False)[:, 0]
-    title = f"{name}: {analysis.mode} mode, {analysis.levels} levels, SNR {analysis.snr:.1f} dB"
+    title = f"{name}: {analysis.mode} mode, {reports.levels(analysis.levels)}, SNR {analysis.snr:.1f} dB"
     figure.suptitle(title, parse_math=False)
     first = [each.reshape(len(each), -1)[:, 0] for each in (samples, analysis.decoded)]
     _draw_signal(panels[0], first[0], np.array(shown), first[1], analysis)

@@ -15,7 +15,7 @@ import zerodelay as zd
 FAILURES = (zd.Error, OSError, MemoryError)
 
 # The library's errors name its options, and these are spelled differently as flags.
-_OPTIONS = re.compile(r"(?<!\S)(?:value_range|restart_interval|best_switches)(?![^\s,;])")
+_OPTIONS = re.compile(r"(?<!\S)(?:value_range|restart_interval|best_switches|max_error)(?![^\s,;])")
 _UNSAFE = {"Cc", "Cs", "Zl", "Zp"}
 _REORDERING = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
@@ -70,6 +70,10 @@ def byte_count(size: int) -> str:
     return (
         f"{size} bytes" if size < 1000 else f"{size / 1e3:.1f} kB" if size < 1e6 else f"{size / 1e6:.2f} MB"
     )
+
+
+def levels(count: int) -> str:
+    return f"{count} levels" if count else "variable rate"
 
 
 def rate(size: int, frames: int, samplerate: int, channels: int) -> str:

@@ -187,14 +187,14 @@ lower_builtin(operator.getitem, _VectorType, types.Integer)(
 )
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any = None) -> Any:
     kind = signature.args[0]
+    vector = vector or context.get_value_type(_VectorType(kind.dtype))
     array = context.make_array(kind)(context, builder, args[0])
     if context.enable_boundscheck:
-        for index in (args[1], builder.add(args[1], args[1].type(LANES - 1))):
+        for index in (args[1], builder.add(args[1], args[1].type(vector.count - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
-    pointer = context.get_value_type(_VectorType(kind.dtype)).as_pointer()
-    return builder.bitcast(builder.gep(array.data, [args[1]]), pointer)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), vector.as_pointer())
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -220,6 +220,21 @@ def _with_lane(_: Any, v: Any, lane: Any, value: Any) -> Any:
 
     return v(v, types.intp, v.dtype), emit
 
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _count_at_most(_: Any, array: Any, start: Any, limit: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(16), 2 * LANES)
+        v = builder.load(_address(context, builder, signature, args, kind), align=2)
+        lane = builder.insert_element(kind(ir.Undefined), args[2], cgutils.int32_t(0))
+        mask = builder.icmp_unsigned("<=", v, _shuffle(builder, lane, lane, [0] * kind.count))
+        return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(kind.count)), ir.IntType(64)))
+
+    return types.int64(array, types.intp, types.uint16), emit
+
+
+count_at_most: Callable[[NDArray[np.uint16], int, np.uint64], int] = _count_at_most
+"""`count_at_most(array, start, limit)`: how many of 32 unsigned 16-bit numbers are `limit` or less."""
 
 with_lane: Callable[[Vector, int, Scalar], Vector] = _with_lane
 """`with_lane(v, lane, value)`: the vector with one lane replaced."""

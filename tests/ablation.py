@@ -1,8 +1,11 @@
 """Codes with one stage of the audio mode switched off, to show what that stage gains."""
 
+from functools import reduce
+from operator import getitem
+
 import numpy as np
 
-from zerodelay.audio.coders import AudioEncoder
+from zerodelay.audio.fixed.coders import FixedEncoder
 from zerodelay.stream.modes import configure
 
 # For each stage: the least effort that has it, and the fields of a channel's record that switch it off.
@@ -25,10 +28,11 @@ REMOVALS = {
 def decoded_without(stage, samples, rate, effort):
     """For int16 frames, at 4 bits and without shaping. With no stage named, all are there."""
     options = {"effort": effort, "learn": stage != "learner"}
-    coder = AudioEncoder(configure(rate, samples.shape[1], "int16", options)[0])
+    coder = FixedEncoder(configure(rate, samples.shape[1], "int16", options)[0])
     for path, value in (REMOVALS[stage][1] if stage else {}).items():
-        *parents, name = path.split(".")
-        (coder._channels[parents[0]] if parents else coder._channels)[name] = value
+        names = path.split(".")
+        records = coder._channels if names[0] in coder._channels.dtype.names else coder._channels["predictor"]
+        reduce(getitem, names, records)[...] = value
     coder.restart()  # It rebuilds the quantizer's tables.
     decoded = np.empty(samples.shape)
     coder.encode(samples.astype(float, order="C"), np.empty(samples.shape, np.uint8), decoded)

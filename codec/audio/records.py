@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from zerodelay.jit import inline
 
@@ -11,6 +12,7 @@ ZERO, ONE = F32(0), F32(1)
 
 Record = Any
 """A stage's numbers and state: an element of a structured array, whose fields kernels read by name."""
+Records = NDArray[np.void]
 
 
 def record(**fields: Any) -> np.dtype[np.void]:

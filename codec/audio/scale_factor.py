@@ -7,7 +7,7 @@ as in Jayant's adaptation.
 
 import numpy as np
 
-from zerodelay.audio.records import F32, ONE, Record, clamp, floats, record, smaller
+from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, floats, record, smaller
 from zerodelay.audio.state_io import StateIO, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
@@ -29,6 +29,7 @@ SCALING = record(
     ceiling="f4",
     boost="f4",
     base_scale="f4",  # the scale without its boost
+    stateless="?",  # from a `reset` on, it follows the magnitudes and nothing else
 )
 
 LEAKAGE = F32(2.0**-9)
@@ -42,13 +43,23 @@ def prepare(scaling: Record, model: AudioModel, floor: float, ceiling: float) ->
     scaling["prior_weights"][: MEANS + 1] = (
         np.array([12, 11, 10, 9, 8, 7, 6, 5, 16 if model.pitch_lags else 0]) / 72
     )
-    scaling["weights"], scaling["step"] = scaling["prior_weights"], model.scale_step
-    scaling["floor"], scaling["ceiling"] = floor, ceiling
+    scaling["weights"], scaling["step"] = (
+        scaling["prior_weights"],
+        model.scale_step * (not model.self_contained),
+    )
+    scaling["floor"], scaling["ceiling"], scaling["stateless"] = floor, ceiling, model.self_contained
+
+
+@helper
+def reset(scaling: Record, scale: F32) -> None:
+    scaling.means[:] = scaling.base_scale = clamp(scale, scaling.floor, scaling.ceiling)
+    scaling.boost = ONE
 
 
 @inline
 def update_slow(scaling: Record, startup_rate: F32) -> None:
-    weights, rates = load(scaling.weights, 0), at_least(load(scaling.steady_rates, 0), startup_rate)
+    weights = load(scaling.weights, 0)
+    rates = at_least(load(scaling.steady_rates, 0), ZERO if scaling.stateless else startup_rate)
     weights = weights + (load(scaling.prior_weights, 0) - weights) * LEAKAGE
     weight = total(weights)
     weights = weights * (clamp(weight, LEAST_WEIGHT, MOST_WEIGHT) / weight)
@@ -85,14 +96,16 @@ def adapt(scaling: Record, magnitude: F32) -> F32:
 
 
 @inline
-def finish(scaling: Record, mix: F32, gain: F32, step: F32) -> None:
-    scaling.base_scale = clamp(mix, scaling.floor, scaling.ceiling)
+def update_boost(scaling: Record, gain: F32, step: F32) -> None:
     scaling.boost = smaller(scaling.boost * gain + step, MAX_BOOST)
 
 
 @helper
 def serialize(scaling: Record, io: StateIO) -> None:
     scaling.base_scale = clamp(positive(io, scaling.base_scale, ONE, 3), scaling.floor, scaling.ceiling)
+    if scaling.stateless:
+        reset(scaling, scaling.base_scale)
+        return
     scaling.boost = clamp(positive(io, scaling.boost, ONE, 1), ONE, MAX_BOOST)
     previous = scaling.base_scale
     for lane in range(LANES):

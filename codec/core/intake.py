@@ -64,6 +64,11 @@ class Intake:
         self._channels, self._dtype = config.channels, np.dtype(config.dtype).newbyteorder("<")
         self._rest = b""
         self._position = 0
+        self.require(config)
+
+    def require(self, config: Config) -> None:
+        """Where the error is bounded, refuse samples that the output could not hold."""
+        self._bounded = config if config.goal in ("lossless", "max_error") else None
 
     def take(self, chunk: Chunk) -> Array:
         rest = b""
@@ -79,6 +84,8 @@ class Intake:
             frames = as_frames(as_array(chunk), self._channels)
         if frames.size and (frames.dtype != self._dtype or self._dtype.kind == "f"):
             self._check(frames)
+        if self._bounded and frames.size:
+            self._check_precision(frames, self._bounded)
         self._rest, self._position = rest, self._position + len(frames)
         return frames
 
@@ -91,12 +98,31 @@ class Intake:
             if frames.dtype.name != self._dtype.name:
                 raise InputError(f"this encoder takes {self._dtype.name} samples, not {frames.dtype.name}")
         elif not -self._limit <= float(frames.min()) <= float(frames.max()) <= self._limit:
-            first = int(np.argmin(np.abs(frames) <= np.float32(self._limit)))
-            frame, channel = divmod(first, self._channels)
-            place, sample = f"frame {self._position + frame}, channel {channel}", frames[frame, channel]
+            place, sample = self._first(frames, ~(np.abs(frames) <= np.float32(self._limit)))
             rule = (
                 f"beyond full scale, the {self._mode} mode needs a value_range"
                 if abs(float(sample)) <= MAX_SAMPLE
                 else "it must be finite and within 2**40"
             )
             raise InputError(f"the sample at {place} is {sample}: {rule}")
+
+    def _check_precision(self, frames: Array, config: Config) -> None:
+        if frames.dtype.itemsize > self._dtype.itemsize:
+            raise InputError(f"for {config.goal}, this encoder takes {config.dtype}, not {frames.dtype.name}")
+        if config.resolution in (0, 1):
+            return
+        off = (
+            frames & int(config.step) - 1
+            if config.step
+            else np.modf(frames / np.float64(config.resolution))[0]
+        )
+        if off.any():
+            place, sample = self._first(frames, off != 0)
+            remedy = "give a finer subtype" if config.step else "give max_error instead of lossless"
+            raise InputError(
+                f"the sample at {place} is {sample}, which {config.subtype} cannot hold: {remedy}"
+            )
+
+    def _first(self, frames: Array, faults: Array) -> tuple[str, float]:
+        frame, channel = divmod(int(np.argmax(faults)), self._channels)
+        return f"frame {self._position + frame}, channel {channel}", frames[frame, channel]

@@ -23,6 +23,9 @@ class CodingOptions(EncoderOnlyOptions, total=False):
 
     bits: int | None
     levels: int | None
+    bitrate: float | None  # These three are not for bare symbols.
+    lossless: bool | None
+    max_error: float | None
     mode: Literal["audio", "universal", "tracking"] | None
     seed: int | None
     subtype: str | None

@@ -1,5 +1,7 @@
 """From a mode's float64 frames to the caller's arrays."""
 
+from zlib import crc32
+
 import numpy as np
 
 from zerodelay.bitstream.config import FULL_SCALE, Config
@@ -24,6 +26,12 @@ def converted(samples: Array, dtype: str) -> Array:
     if samples.dtype == dtype:
         return samples
     return saturated(samples * np.float64(FULL_SCALE[dtype] / FULL_SCALE[samples.dtype.name]), dtype)
+
+
+def checksum_of(frames: Array, dtype: str, start: int) -> int:
+    """The CRC-32 of little-endian PCM, in which no zero is negative."""
+    frames = frames + 0.0 if frames.dtype.kind == "f" else frames
+    return crc32(np.ascontiguousarray(frames, np.dtype(dtype).newbyteorder("<")).data, start)
 
 
 def saturated(samples: Samples, dtype: str) -> Array:

@@ -90,7 +90,7 @@ class Follower:
 
     def _decode(self, coder: Decoding, packet: Packet) -> Samples | None:
         try:
-            return decode_payload(coder, self._config, packet.frames, packet.datagram.body)
+            return decode_payload(coder, self._config, packet.frames, packet.payload)
         except StreamError:
             return None
 

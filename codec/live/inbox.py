@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from zerodelay.bitstream import parity
 from zerodelay.bitstream.config import Config
-from zerodelay.bitstream.groups import packed_size
-from zerodelay.bitstream.packets import Datagram, frames_that_fit
+from zerodelay.bitstream.packets import Datagram, contents
 from zerodelay.bitstream.parser import Start
 from zerodelay.live.counters import Counters
 from zerodelay.live.losses import Losses
@@ -23,14 +22,14 @@ class Packet(NamedTuple):
     frames: int  # 0 for parity
     config: Config
     datagram: Datagram
+    payload: bytes = b""
     rebuilt: bool = False
 
     @classmethod
     def of(cls, position: int, config: Config, datagram: Datagram) -> "Packet | None":
-        """A data packet, if whole frames fill it."""
-        frames = frames_that_fit(len(datagram.body), config.channels, config.levels) - datagram.spare
-        whole = frames > 0 and packed_size(frames * config.channels, config.levels) == len(datagram.body)
-        return cls(position, frames, config, datagram) if whole else None
+        """A data packet, if it makes sense."""
+        found = contents(datagram, config)
+        return cls(position, found[0], config, datagram, found[1]) if found else None
 
     def same_as(self, other: "Packet") -> bool:
         return self[:2] == other[:2] and self.datagram.body == other.datagram.body
@@ -99,11 +98,13 @@ class Inbox:
         others, hole = [self.packets[at] for at in self._positions[first:last]], start
         for packet in others:
             hole, frames = hole + packet.frames * (packet.position == hole), frames - packet.frames
-        size = packed_size(max(frames, 0) * config.channels, config.levels)
-        datagram = parity.rebuild(protection.datagram, [packet.datagram for packet in others], hole, size)
-        if datagram and not self.overlapping(hole, frames):
+        datagram = parity.rebuild(
+            protection.datagram, [each.datagram for each in others], hole, frames, config
+        )
+        rebuilt = datagram and Packet.of(hole, config, datagram)
+        if rebuilt and rebuilt.frames == frames and not self.overlapping(hole, frames):
             self._counters.repaired += 1
-            self._insert(Packet(hole, frames, config, datagram, rebuilt=True))
+            self._insert(rebuilt._replace(rebuilt=True))
 
     def overlapping(self, position: int, frames: int = 1) -> Packet | None:
         """The last packet that holds any of these frames."""

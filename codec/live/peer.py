@@ -5,6 +5,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from zerodelay.bitstream import packets, sealing
+from zerodelay.bitstream.container import most_frame_bytes
 from zerodelay.bitstream.packets import POSITIONS, Datagram, unwrap
 from zerodelay.bitstream.parser import Start
 from zerodelay.core.mode import Array
@@ -142,7 +143,8 @@ class Peer:
             if not self.alive(now):
                 self.since, self.first = now, packet.position
             self.heard, self.newest, self._frames = now, max(self.newest, packet.position), packet.frames
-            self._call_goes_on = len(packet.datagram.body) >= FULL_PAYLOAD
+            reserve = most_frame_bytes(packet.config) if packet.config.goal else 0
+            self._call_goes_on = len(packet.payload) >= FULL_PAYLOAD - reserve
 
     def forget_before(self, position: int) -> None:
         """Keeps enough to tell a duplicate from another sender's packet, and a restart point."""

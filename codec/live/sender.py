@@ -9,17 +9,17 @@ from zerodelay.bitstream import packets, parity, sealing
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.container import restart_body
 from zerodelay.bitstream.packets import Datagram, frames_that_fit
-from zerodelay.bitstream.packing import pack
 from zerodelay.checks import known_options, whole_number
 from zerodelay.core.intake import Chunk, as_samples
 from zerodelay.core.mode import Samples
 from zerodelay.core.options import CodingOptions, frames_in
 from zerodelay.live import loudness
+from zerodelay.live.budget import DATA_PER_RESTART_BYTE, Budget
 from zerodelay.stream.base import RestartingEncoder
 from zerodelay.stream.modes import configure
 
 LONGEST_WAIT = 0.5  # seconds between restart points
-DATA_PER_RESTART_BYTE = 5.3
+VARIABLE_EXTRAS = 3  # bytes that a variable rate takes from a payload: its frames, and its parity's end mark
 
 
 class PacketEncoder(RestartingEncoder):
@@ -29,7 +29,7 @@ class PacketEncoder(RestartingEncoder):
     `restart_interval` seconds, or by default as often as a seventh of the bytes pays for, and at least
     every half second. `session` tells this sender from the last, and is random unless given.
     With a `key` of 32 bytes, datagrams are encrypted and authenticated.
-    The other options are those of `zerodelay.encode`, without `tags`.
+    The other options are those of `zerodelay.encode`, without `tags`. A `bitrate` counts every byte sent.
     """
 
     _packets = True
@@ -59,6 +59,7 @@ class PacketEncoder(RestartingEncoder):
         self._interval = max(frames_in("restart_interval", seconds, config.samplerate), 1)
         self._sealer = None if key is None else sealing.Sealer(key)
         self._overhead = 0 if key is None else sealing.OVERHEAD
+        self._budget = Budget(self._parity, self._overhead, self._interval, self._paced)
         self._longest = self._longest_packet()
         self._last_restart = 0
         self._bytes_to_restart = 0.0
@@ -70,24 +71,31 @@ class PacketEncoder(RestartingEncoder):
     def encode(self, chunk: Chunk) -> list[bytes]:
         """The datagrams to send now, in order. `chunk` may be raw little-endian PCM too."""
         with self._lock.held:
-            frames, datagrams = self._intake.take(chunk), []
-            for start in range(0, len(frames), self._longest):
+            if self._config.bitrate:
+                self._budget.check(self._config.bitrate)
+            frames, datagrams, first = self._intake.take(chunk), [], self._position
+            while (start := self._position - first) < len(frames):
                 datagrams += self._send(as_samples(frames[start : start + self._longest]))
             return list(map(self._sealer.seal, datagrams)) if self._sealer else datagrams
 
     def _longest_packet(self) -> int:
-        room = packets.MAX_PAYLOAD - self._overhead
-        return min(frames_that_fit(room, self._config.channels, self._config.levels), self._interval)
+        """At a variable rate, a little more than is likely to fit."""
+        config, room = self._config, packets.MAX_PAYLOAD - self._overhead
+        if not config.goal:
+            return min(frames_that_fit(room, config), self._interval)
+        bits = min(config.bitrate / config.samplerate / config.channels, 4) if config.bitrate else 2
+        return min(int(12 * room / bits) // config.channels, self._interval)
 
     def _take_up(self, config: Config) -> None:
-        super()._take_up(config)
         if self._group:
             self._waiting.append(self._close_group())
+        super()._take_up(config)
         self._longest = self._longest_packet()
         if not self._changed:
             self._session, self._changed = packets.next_session(self._session), True
 
     def _send(self, frames: Samples) -> list[bytes]:
+        """A data packet with as many of the frames as fit, and what is due before and after it."""
         config, position, kind = self._config, self._position, packets.DATA
         datagrams, self._waiting = self._waiting, []
         if self._group and position + len(frames) - self._group[0].position > packets.MAX_SPAN:
@@ -95,25 +103,36 @@ class PacketEncoder(RestartingEncoder):
         overdue = position + len(frames) - self._last_restart > self._interval
         if self._restart_due or overdue or (self._paced and self._bytes_to_restart <= 0):
             kind = packets.DATA_AFTER_RESET if self._reset_due else packets.DATA_AFTER_RESTART
-            body = restart_body(config, position, self._restart_state())
-            parts = packets.restart_packets(self._session, position, body, packets.MAX_PART - self._overhead)
-            datagrams += parts
-            if self._changed:  # Nothing more can be decoded without this one, so it goes twice.
-                self._waiting, self._changed = parts, False
-            self._last_restart, self._bytes_to_restart = position, DATA_PER_RESTART_BYTE * len(body)
+            datagrams += self._restart_packets()
 
-        payload = pack(self._code(frames), config.levels)
-        spare = frames_that_fit(len(payload), config.channels, config.levels) - len(frames)
-        packet = Datagram(kind, loudness.measure(frames, config), spare, position, payload)
+        if config.bitrate:
+            self._budget.charge(self._coder, config, config.bitrate, len(frames))
+        frames, payload = self._code(frames, packets.MAX_PAYLOAD - self._overhead - VARIABLE_EXTRAS)
+        packet = packets.data_packet(
+            kind, loudness.measure(frames, config), position, len(frames), payload, config
+        )
         datagrams.append(packet.to_bytes(self._session))
         self._bytes_to_restart -= len(datagrams[-1])
         if self._parity:
             self._group.append(packet)
             if len(self._group) == self._parity:
                 datagrams.append(self._close_group())
+        if config.bitrate:
+            self._budget.note(datagrams, payload)
         return datagrams
 
+    def _restart_packets(self) -> list[bytes]:
+        body = restart_body(self._config, self._position, self._restart_state())
+        parts = packets.restart_packets(
+            self._session, self._position, body, packets.MAX_PART - self._overhead
+        )
+        if self._changed:  # Nothing more can be decoded without this one, so it goes twice.
+            self._waiting, self._changed = parts, False
+        self._last_restart, self._bytes_to_restart = self._position, DATA_PER_RESTART_BYTE * len(body)
+        self._budget.note_restart(parts, body)
+        return parts
+
     def _close_group(self) -> bytes:
-        packet = parity.protect(self._group, self._position - self._group[0].position)
+        packet = parity.protect(self._group, self._position - self._group[0].position, self._config)
         self._group = []
         return packet.to_bytes(self._session)

@@ -19,6 +19,7 @@ from zerodelay.core.meter import Meter
 from zerodelay.core.mode import Array, Encoding, ModeOptions
 from zerodelay.core.options import CodingOptions
 from zerodelay.core.output import finish
+from zerodelay.core.packed import PackedEncoder
 from zerodelay.errors import InputError
 from zerodelay.stream.modes import configure, mode_of
 from zerodelay.universal.hindsight import MAX_SWITCHES, best_quantizer, best_switching
@@ -43,7 +44,7 @@ class Analysis:
     """
 
     mode: str
-    levels: int
+    levels: int  # 0 at a variable rate
     samplerate: int
     channels: int
     frames: int
@@ -52,6 +53,7 @@ class Analysis:
     snr: float  # dB
     clipped: int
     distortion: float
+    peak_error: float = 0
     best_fixed: float | None = None
     best_switching: float | None = None  # the best that a search found
     best_switches: int | None = None  # how often that one could switch
@@ -90,11 +92,11 @@ def analyze(
         name: getattr(config, name) for name in ("mode", "levels", "samplerate", "channels")
     }
     run = _Run(config, coder, frames, keep_decoded)
-    if isinstance(coder, universal.Encoder):
-        report |= _against_hindsight(run, coder, own, stops, best_switches)
+    if run.universal:
+        report |= _against_hindsight(run, run.universal, own, stops, best_switches)
     else:
         run.code_until(len(frames))
-    bits = math.log2(config.levels)
+    bits = math.log2(config.levels) if config.levels else 8 * run.size / frames.size
     return Analysis(
         **report,
         frames=len(frames),
@@ -103,6 +105,7 @@ def analyze(
         snr=run.meter.snr,
         clipped=coder.clipped,
         distortion=run.loss / frames.size,
+        peak_error=run.peak_error,
         decoded=run.decoded.reshape(-1, *array.shape[1:]),
     )
 
@@ -130,8 +133,10 @@ class _Run:
         count = len(frames) if self._kept is None else len(self._kept)
         self.decoded = np.empty((count, config.channels), config.dtype)
         self.meter, self._done = Meter(), 0
-        self._model = unpack_model(config) if isinstance(coder, universal.Encoder) else None
-        self.loss = 0.0
+        inner = coder.coder if isinstance(coder, PackedEncoder) else None
+        self.universal = inner if isinstance(inner, universal.Encoder) else None
+        self._model = unpack_model(config) if self.universal else None
+        self.loss, self.peak_error, self.size = 0.0, 0.0, 0
         self.proven_loss = 0.0  # as the proofs see it, with no clipping or rounding
 
     def code_until(self, stop: int) -> None:
@@ -139,7 +144,7 @@ class _Run:
         for part in (slice(*ends) for ends in pairwise(cuts)):
             samples = as_samples(self.frames[part])
             raw = np.empty(samples.shape)
-            self._coder.encode(samples, np.empty(samples.shape, np.uint8), raw)
+            self.size += len(self._coder.encode(samples, raw)[1])
             if model := self._model:
                 self.proven_loss += float(np.square(samples.clip(model.low, model.high) - raw).sum())
             decoded = finish(raw, self.config, self.config.dtype)
@@ -148,7 +153,9 @@ class _Run:
             else:
                 places = slice(*self._kept.searchsorted([part.start, part.stop]))
                 self.decoded[places] = decoded[self._kept[places] - part.start]
-            self.loss += float(np.square(samples - decoded).sum())
+            errors = np.abs(samples - decoded)
+            self.loss += float(np.square(errors).sum())
+            self.peak_error = max(self.peak_error, float(errors.max()))
             self.meter.add(samples, decoded.astype(np.float64), self.config)
         self._done = stop
 

@@ -1,6 +1,6 @@
 """What every kind of encoder shares: checking samples, coding them, and making restart points."""
 
-from dataclasses import replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -10,22 +10,21 @@ from zerodelay.core.history import History
 from zerodelay.core.intake import Intake
 from zerodelay.core.lock import Lock
 from zerodelay.core.meter import Meter
-from zerodelay.core.mode import ModeOptions, Samples, Symbols
+from zerodelay.core.mode import AnyEncoding, Encoding, ModeOptions, Samples
 from zerodelay.errors import InputError
-from zerodelay.stream.modes import given, levels_of, mode_of
+from zerodelay.stream.modes import RATES, at_rate, mode_of, rate_in
 from zerodelay.stream.warmup import Ready, ready_to_encode
 
 TRAINING_FRAMES = 4096  # for the coder that takes over at a change of rate
 
+Coder = TypeVar("Coder", bound=AnyEncoding)
 
-class BaseEncoder(Ready):
-    _packets = False
 
-    def __init__(self, config: Config, options: ModeOptions, measure: bool = False) -> None:
-        self._config, self._options = config, options
-        self._coder = mode_of(config).encoder(config, options, self._packets, 0)
+class BaseEncoder(Ready, Generic[Coder]):
+    def __init__(self, config: Config, options: ModeOptions, coder: Coder, measure: bool) -> None:
+        self._config, self._options, self._coder = config, options, coder
         self._intake, self._meter = Intake(config, options), Meter() if measure else None
-        self._position = self._clipped_before = 0
+        self._clipped_before = 0
         self._lock = Lock()
         self._get_ready()
 
@@ -34,7 +33,7 @@ class BaseEncoder(Ready):
 
     @property
     def levels(self) -> int:
-        """M: each sample becomes a symbol below this."""
+        """M: each sample becomes a symbol below this. At a variable rate, 0."""
         return self._config.levels
 
     @property
@@ -47,44 +46,50 @@ class BaseEncoder(Ready):
         """The signal-to-noise ratio so far in dB, if `measure=True` was given."""
         return self._meter.snr if self._meter else None
 
-    def _code(self, samples: Samples) -> Symbols:
-        symbols, decoded = np.empty(samples.shape, np.uint8), np.empty(samples.shape)
-        self._coder.encode(samples, symbols, decoded)
-        self._position += len(samples)
-        if self._meter:
-            self._meter.add(samples, decoded, self._config)
-        return symbols
 
-
-class RestartingEncoder(BaseEncoder):
-    _restart_due = _reset_due = False
+class RestartingEncoder(BaseEncoder[Encoding]):
+    _packets = _restart_due = _reset_due = False
+    _position = 0
 
     def __init__(self, config: Config, options: ModeOptions, measure: bool) -> None:
-        super().__init__(config, options, measure)
+        super().__init__(config, options, mode_of(config).encoder(config, options, self._packets, 0), measure)
         self._history = History(TRAINING_FRAMES, np.empty((0, config.channels)))
 
-    def _code(self, samples: Samples) -> Symbols:
+    def _code(self, samples: Samples, room: int | None = None) -> tuple[Samples, bytes]:
+        """The frames that fit, and their payload."""
+        frames, payload = self._coder.encode(samples, decoded := np.empty(samples.shape), room)
+        if frames < len(samples):
+            samples, decoded = samples[:frames], decoded[:frames]
         self._history.add(samples)
-        return super()._code(samples)
+        self._position += frames
+        if self._meter:
+            self._meter.add(samples, decoded, self._config)
+        return samples, payload
 
     @known_options
-    def change(self, *, bits: int | None = None, levels: int | None = None) -> None:
+    def change(
+        self,
+        *,
+        bits: int | None = None,
+        levels: int | None = None,
+        bitrate: float | None = None,
+        lossless: bool | None = None,
+        max_error: float | None = None,
+    ) -> None:
         """Code the next samples at another rate. They come with a restart point that says so."""
-        if not (rate := given({"bits": bits, "levels": levels})):
-            raise InputError("give bits or levels")
+        if not (rate := rate_in(dict(zip(RATES, (bits, levels, bitrate, lossless, max_error), strict=True)))):
+            raise InputError("give bits or levels, or bitrate, lossless=True or max_error")
         with self._lock.held:
-            if (levels := levels_of(rate)) != self._config.levels:
-                config = replace(self._config, levels=levels)
-                self._take_up(
-                    replace(config, model=mode_of(config).plan(config, self._options, self._packets))
-                )
+            if (config := at_rate(self._config, rate, self._options, self._packets)) != self._config:
+                self._take_up(config)
 
     def _take_up(self, config: Config) -> None:
         """The new coder first learns from the latest input, since one that knew nothing would click."""
         past, clipped = self._history.latest(), self.clipped
         coder = mode_of(config).encoder(config, self._options, self._packets, self._position - len(past))
-        coder.encode(past, np.empty(past.shape, np.uint8), np.empty_like(past))
+        coder.encode(past, np.empty_like(past))
         self._config, self._coder, self._clipped_before = config, coder, clipped - coder.clipped
+        self._intake.require(config)
         self._restart_due = True
 
     def restart(self) -> None:

@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import BinaryIO, NamedTuple
 
 from zerodelay.bitstream.config import Config
-from zerodelay.bitstream.parser import Start
+from zerodelay.bitstream.parser import SampleChecksum, Start
 from zerodelay.core.mode import Array
 from zerodelay.errors import StreamError
 from zerodelay.stream.decoder import Player
@@ -105,7 +105,8 @@ class Cursor:
         batch: list[Step] = []
         first, longest = self._position, BATCH_SAMPLES // self.config().channels
         while self._position < min(stop, first + longest):
-            wanted = bool(batch) and self._position > start
+            # A checksum that comes first is of frames already decoded.
+            wanted = bool(batch) and (self._position > start or isinstance(batch[0], SampleChecksum))
             if not self._steps:
                 if self._ended or (self._live and wanted):
                     break

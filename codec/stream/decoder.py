@@ -6,22 +6,21 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from zerodelay.bitstream.config import LIMITS, Config
-from zerodelay.bitstream.packing import unpack
 from zerodelay.bitstream.parser import DataBlock, Start
 from zerodelay.checks import as_bytes, known_options, whole_number
 from zerodelay.core.lock import Lock
 from zerodelay.core.mode import Array, Decoding, Samples
 from zerodelay.core.options import dtype_name
-from zerodelay.core.output import finish
+from zerodelay.core.output import checksum_of, converted, finish
+from zerodelay.errors import StreamError
 from zerodelay.stream.modes import given, mode_of
 from zerodelay.stream.precision import require_fit
-from zerodelay.stream.timeline import Gap, Step, Timeline
+from zerodelay.stream.timeline import Gap, Silence, Step, Timeline
 from zerodelay.stream.warmup import Ready, ready_to_decode_any_stream
 
 
 def decode_payload(coder: Decoding, config: Config, frames: int, payload: bytes) -> Samples:
-    decoded = np.empty((frames, config.channels))
-    coder.decode(unpack(payload, frames, config.channels, config.levels), decoded)
+    coder.decode(payload, decoded := np.empty((frames, config.channels)))
     return decoded
 
 
@@ -30,18 +29,29 @@ class Player:
 
     _config: Config
     _coder: Decoding
+    _checksum: int
 
     def play(self, steps: Iterable[Step], channels: int, dtype: str) -> Array:
         parts = []
         for step in steps:
             if isinstance(step, DataBlock):
-                parts.append(finish(decode_payload(self._coder, self._config, *step), self._config, dtype))
+                parts.append(self._decode(step, dtype))
             elif isinstance(step, Start):
-                self._config = step.config
+                self._config, self._checksum = step.config, 0
                 self._coder = mode_of(step.config).decoder(step.config, step.position, step.state)
-            else:
+            elif isinstance(step, Silence):
                 parts.append(np.zeros((step.frames, channels), dtype))
+            elif step.value != self._checksum:
+                raise StreamError("the decoded samples do not match the checksum of those that were encoded")
         return parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, channels), dtype), *parts])
+
+    def _decode(self, block: DataBlock, dtype: str) -> Array:
+        config, decoded = self._config, decode_payload(self._coder, self._config, *block)
+        if config.goal != "lossless":
+            return finish(decoded, config, dtype)
+        samples = finish(decoded, config, config.dtype)
+        self._checksum = checksum_of(samples, config.dtype, self._checksum)
+        return converted(samples, dtype)
 
 
 class Decoder(Ready):

@@ -7,15 +7,17 @@ from typing import Unpack
 from numpy.typing import ArrayLike, DTypeLike
 
 from zerodelay.bitstream.config import LIMITS, Config
-from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES, StreamWriter
-from zerodelay.bitstream.packing import pack
+from zerodelay.bitstream.container import CLOSING_SIZE, MAX_BLOCK_SAMPLES, StreamWriter
 from zerodelay.checks import known_options
 from zerodelay.core.intake import FAINTEST_PEAK, Chunk, as_array, as_frames, as_samples, faint_channels
 from zerodelay.core.options import CodingOptions, StreamOptions, frames_in
+from zerodelay.core.output import checksum_of
 from zerodelay.errors import ClippingWarning, InputError, UnderflowWarning
 from zerodelay.stream.base import RestartingEncoder
 from zerodelay.stream.files import File, replacing
 from zerodelay.stream.modes import configure
+
+MOST_RESTARTS = 128  # times the usual number, which then take about two fifths of a bitrate
 
 
 class Encoder(RestartingEncoder):
@@ -40,14 +42,21 @@ class Encoder(RestartingEncoder):
         if restart_interval is not None:
             rate = self._config.samplerate
             self._chosen_interval = max(frames_in("restart_interval", restart_interval, rate), 1)
-        self._interval = self._chosen_interval or self._coder.restart_interval
         self._writer = StreamWriter()
         self._header = self._writer.header(self._config, {} if tags is None else tags)
+        self._checksum: int | None = None  # of the lossless samples since the last restart point
         self._closed = False
+        self._space_restarts()
+        self._coder.charge(8 * (len(StreamWriter().header(self._config, {})) + CLOSING_SIZE), 0)
+
+    def _space_restarts(self) -> None:
+        usual = self._coder.restart_interval
+        least = usual // MOST_RESTARTS if self._config.bitrate else 1
+        self._interval = max(self._chosen_interval, least) if self._chosen_interval else usual
 
     def _take_up(self, config: Config) -> None:
         super()._take_up(config)
-        self._interval = self._chosen_interval or self._coder.restart_interval
+        self._space_restarts()
 
     def encode(self, chunk: Chunk) -> bytes:
         """Bytes that decode to every sample given so far. `chunk` may be raw little-endian PCM too."""
@@ -61,14 +70,21 @@ class Encoder(RestartingEncoder):
         pieces, self._header = [self._header], b""
         while len(frames):
             if self._restart_due:
+                pieces.append(self._checksum_chunk())
                 pieces.append(self._writer.restart(config, self._position, self._restart_state()))
+                self._coder.charge(8 * len(pieces[-1]), 8 * len(pieces[-1]) / self._interval)
             # Restart points keep to fixed places, so that how the input is cut cannot change the sound.
             room = self._interval - self._position % self._interval
             count = min(len(frames), room, MAX_BLOCK_SAMPLES // config.channels)
-            symbols = self._code(as_samples(frames[:count]))
-            pieces.append(self._writer.block(count, pack(symbols, config.levels)))
+            pieces.append(self._writer.block(count, self._code(as_samples(frames[:count]))[1]))
+            if config.goal == "lossless":
+                self._checksum = checksum_of(frames[:count], config.dtype, self._checksum or 0)
             frames, self._restart_due = frames[count:], count == room
         return pieces
+
+    def _checksum_chunk(self) -> bytes:
+        checksum, self._checksum = self._checksum, None
+        return b"" if checksum is None else self._writer.sample_checksum(checksum)
 
     def close(self) -> bytes:
         """The closing bytes, which tell a whole stream from one that was cut short."""
@@ -77,7 +93,7 @@ class Encoder(RestartingEncoder):
                 return b""
             self._intake.require_whole_frames()
             self._closed = True
-            return self._header + self._writer.closing(self._position)
+            return self._header + self._checksum_chunk() + self._writer.closing(self._position)
 
 
 class _FlatEncoder(Encoder):
@@ -90,8 +106,10 @@ class _FlatEncoder(Encoder):
 def encode(samples: ArrayLike, samplerate: int, **options: Unpack[StreamOptions]) -> bytes:
     """The bytes of a .zdc stream, for `(frames,)` or `(frames, channels)` of int16, int32 or floats.
 
-    Options: `bits` (1 to 8, by default 4) or `levels` (2 to 256); `mode`; `seed`; `tags`; `subtype`;
-    `channel_mask`; `restart_interval` in seconds. For the audio mode: `effort`, `shaping`, `learn`.
+    The rate is fixed by `bits` (1 to 8, by default 4) or `levels` (2 to 256). Or it varies, to meet a
+    `bitrate` in bits a second, `lossless=True`, or a `max_error` in the dtype's units.
+    Other options: `mode`; `seed`; `tags`; `subtype`; `channel_mask`; `restart_interval` in seconds.
+    For the audio mode: `effort`, `shaping`, `learn`.
     For the universal and tracking modes: `value_range`, `horizon`, `block`, `grid`, `switches`.
     Samples that a `value_range` clips are counted in a `ClippingWarning`.
     """
@@ -110,7 +128,8 @@ def _encode_whole(samples: ArrayLike, samplerate: int, options: StreamOptions) -
     if encoder.clipped:
         count = f"{encoder.clipped} of {array.size} samples"
         warnings.warn(ClippingWarning(f"{count} were outside value_range and were clipped"), stacklevel=4)
-    if options.get("value_range") is None and (faint := faint_channels(as_frames(array, channels))):
+    bounded = options.get("value_range") is not None or options.get("max_error") is not None
+    if not bounded and (faint := faint_channels(as_frames(array, channels))):
         loss = f"channel {', '.join(map(str, faint))} stays under {FAINTEST_PEAK:g}, too faint to code well"
         warnings.warn(UnderflowWarning(f"{loss}: scale it up"), stacklevel=4)
     return data

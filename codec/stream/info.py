@@ -22,12 +22,15 @@ class Info:
     dtype: str
     subtype: str
     channel_mask: int
-    levels: int
+    levels: int  # 0 at a variable rate
     mode: str
     effort: str | None
     seed: int
     tags: Mapping[str, str]
     size: int  # in bytes
+    bitrate: float | None = None  # these three as the encoder was given them
+    lossless: bool = False
+    max_error: float | None = None
 
     @property
     def duration(self) -> float:
@@ -35,13 +38,16 @@ class Info:
 
     @property
     def bits(self) -> float:
-        """A sample, without the framing."""
-        return math.log2(self.levels)
+        """A sample: without the framing at a fixed rate, and with every byte at a variable one."""
+        return math.log2(self.levels) if self.levels else 8 * self.size / max(self.frames * self.channels, 1)
 
 
 @known_options
 def info(file: File, *, verify: bool = False) -> Info:
-    """Describe a .zdc file from its two ends. With `verify`, decode all of it, and raise on any damage."""
+    """Describe a .zdc file from its two ends. With `verify`, decode all of it, and raise on any damage.
+
+    Decoding a lossless stream also checks the samples against a checksum of those that were encoded.
+    """
     with opened(file) as source:
         if verify:
             from zerodelay.stream.reader import Reader  # It needs Numba.
@@ -61,8 +67,9 @@ def info(file: File, *, verify: bool = False) -> Info:
 
 
 def _describe(config: Config, tags: Mapping[str, str], frames: int, size: int) -> Info:
-    effort = AudioModel.from_bytes(config.model).effort if config.mode == "audio" else None
+    effort = AudioModel.of(config).effort if config.mode == "audio" else None
     shared = ("samplerate", "channels", "dtype", "subtype", "channel_mask", "levels", "mode", "seed")
+    facts = {name: getattr(config, name) for name in (*shared, "bitrate", "max_error")}
     return Info(
-        **{name: getattr(config, name) for name in shared}, frames=frames, effort=effort, tags=tags, size=size
+        **facts, frames=frames, effort=effort, tags=tags, size=size, lossless=config.goal == "lossless"
     )

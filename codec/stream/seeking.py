@@ -3,7 +3,7 @@
 import io
 from typing import BinaryIO, NamedTuple
 
-from zerodelay.bitstream.container import CLOSING_SIZE
+from zerodelay.bitstream.container import CLOSING_SIZE, MAX_SAMPLES_A_BYTE
 from zerodelay.bitstream.parser import Closing, Parser, Start
 
 BLOCK = 1 << 16
@@ -44,12 +44,11 @@ def list_streams(file: BinaryIO) -> list[Stream]:
         if not isinstance(closing, Closing) or not CLOSING_SIZE < closing.size <= end - begin:
             break
         found = _first_start(file, end - closing.size, end)
-        # No stream holds more than eight samples a byte.
         if (
             not found
             or found[0] != end - closing.size
             or found[1].tags is None
-            or closing.frames > 8 * closing.size
+            or closing.frames > MAX_SAMPLES_A_BYTE * closing.size
         ):
             break
         end -= closing.size

@@ -9,20 +9,20 @@ from zerodelay.bitstream.config import Config
 from zerodelay.checks import as_bytes, known_options
 from zerodelay.core.intake import Chunk, as_array, as_frames, as_samples
 from zerodelay.core.lock import Lock
-from zerodelay.core.mode import Array, Symbols
+from zerodelay.core.mode import Array, ModeOptions, SymbolEncoding, Symbols
 from zerodelay.core.options import CodingOptions, EncoderOnlyOptions
 from zerodelay.core.output import finish
 from zerodelay.errors import InputError, StreamError
 from zerodelay.stream.base import BaseEncoder
-from zerodelay.stream.modes import configure, for_mode, given, mode_of
+from zerodelay.stream.modes import configure, for_mode, given, symbol_mode_of
 from zerodelay.stream.warmup import Ready, ready_to_decode
 
 SLICE = 1 << 15
 """The samples coded at a time, so that their float64 copies stay in the cache."""
 
 
-class SymbolEncoder(BaseEncoder):
-    """Turns each sample into a symbol below M. The options are those of `zerodelay.encode`."""
+class SymbolEncoder(BaseEncoder[SymbolEncoding]):
+    """Turns each sample into a symbol below M. The options are `zerodelay.encode`'s, at a fixed rate."""
 
     @known_options
     def __init__(
@@ -34,14 +34,17 @@ class SymbolEncoder(BaseEncoder):
         measure: bool = False,
         **options: Unpack[CodingOptions],
     ) -> None:
-        super().__init__(*configure(samplerate, channels, dtype, options), measure)
+        self._begin(*configure(samplerate, channels, dtype, options), measure)
+
+    def _begin(self, config: Config, options: ModeOptions, measure: bool) -> None:
+        super().__init__(config, options, symbol_mode_of(config).encoder(config, options, False, 0), measure)
 
     @classmethod
     @known_options
     def from_config(cls, config: bytes, **options: Unpack[EncoderOnlyOptions]) -> Self:
         """An encoder for another coder's `config`. Options that only an encoder needs may be added."""
         encoder, parsed = cls.__new__(cls), Config.from_bytes(as_bytes(config))
-        BaseEncoder.__init__(encoder, parsed, for_mode(parsed, given(options)))
+        encoder._begin(parsed, for_mode(parsed, given(options)), False)
         return encoder
 
     @property
@@ -55,7 +58,12 @@ class SymbolEncoder(BaseEncoder):
             frames, length = self._intake.take(chunk), SLICE // self._config.channels
             symbols = np.empty(frames.shape, np.uint8)
             for start in range(0, len(frames), length):
-                symbols[start : start + length] = self._code(as_samples(frames[start : start + length]))
+                samples = as_samples(frames[start : start + length])
+                self._coder.encode(
+                    samples, symbols[start : start + length], decoded := np.empty(samples.shape)
+                )
+                if self._meter:
+                    self._meter.add(samples, decoded, self._config)
         return (
             symbols if isinstance(chunk, bytes | bytearray | memoryview) else symbols.reshape(np.shape(chunk))
         )
@@ -78,7 +86,7 @@ class SymbolDecoder(Ready):
         return decoder
 
     def _begin(self, config: Config) -> None:
-        self._config, self._coder = config, mode_of(config).decoder(config)
+        self._config, self._coder = config, symbol_mode_of(config).decoder(config)
         self._lock = Lock()
         self._get_ready()
 

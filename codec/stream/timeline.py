@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES
-from zerodelay.bitstream.parser import Closing, Damage, DataBlock, Parser, Piece, Start
+from zerodelay.bitstream.parser import Closing, Damage, DataBlock, Parser, Piece, SampleChecksum, Start
 from zerodelay.errors import StreamError
 from zerodelay.stream.precision import Precision
 
@@ -33,7 +33,7 @@ class Silence(NamedTuple):
     frames: int
 
 
-Step = Start | DataBlock | Silence
+Step = Start | DataBlock | SampleChecksum | Silence
 
 
 class Timeline:
@@ -93,6 +93,8 @@ class Timeline:
                     yield from self._move_to(piece.position, fresh=piece.tags is not None)
                     precision = Precision(piece.config.dtype, piece.config.subtype)
                     self.precisions.setdefault(precision, self.position)
+                    yield piece
+                case SampleChecksum():
                     yield piece
                 case Closing() if self.config:
                     yield from self._move_to(piece.frames)

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from zerodelay.bitstream.config import Config
-from zerodelay.bitstream.packing import pack, unpack
 from zerodelay.core.output import finish
 from zerodelay.stream.modes import configure, mode_of
 
@@ -18,10 +17,7 @@ REHEARSAL = 1024
 @lru_cache(maxsize=16)
 def ready_to_decode(config: Config) -> None:
     decoder, decoded = mode_of(config).decoder(config), np.empty((0, config.channels))
-    symbols = unpack(
-        pack(np.empty(decoded.shape, np.uint8), config.levels), 0, config.channels, config.levels
-    )
-    decoder.decode(symbols, decoded)
+    decoder.decode(b"", decoded)
     decoder.restart()
     finish(decoded, config, "int32" if config.dtype == "int16" else "int16")
 
@@ -34,7 +30,7 @@ def ready_to_encode(config: Config) -> None:
         mode_of(config).encoder(config, {}, False, 0),
         np.sin(time) * time / REHEARSAL * config.full_scale,
     )
-    encoder.encode(samples, np.empty(samples.shape, np.uint8), np.empty_like(samples))
+    encoder.encode(samples, np.empty_like(samples))
     encoder.restart()
     ready_to_decode(config)
 
@@ -42,7 +38,7 @@ def ready_to_encode(config: Config) -> None:
 @cache
 def ready_to_decode_any_stream() -> None:
     textbook: dict[str, object] = {"mode": "universal", "grid": 32, "block": 64}
-    for options in ({}, {"mode": "universal"}, textbook):
+    for options in ({}, {"lossless": True}, {"mode": "universal"}, textbook):
         ready_to_decode(configure(8000, 1, "int16", options)[0])
 
 

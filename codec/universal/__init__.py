@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from zerodelay.bitstream.config import Config
 from zerodelay.bitstream.universal_model import MAX_BLOCK, MAX_GRID, Model, pack_model, unpack_model
 from zerodelay.checks import whole_number
-from zerodelay.core.mode import Decoding, ModeOptions
+from zerodelay.core.mode import ModeOptions, SymbolDecoding
 from zerodelay.errors import InputError
 from zerodelay.universal.default.decoder import DefaultDecoder
 from zerodelay.universal.default.encoder import DefaultEncoder
@@ -61,7 +61,7 @@ def encoder(config: Config, options: ModeOptions, packets: bool, position: int) 
     return BlockEncoder(config, model, chosen, random) if chosen else DefaultEncoder(config, model, random)
 
 
-def decoder(config: Config, position: int = 0, state: bytes = b"") -> Decoding:
+def decoder(config: Config, position: int = 0, state: bytes = b"") -> SymbolDecoding:
     """See `zerodelay.core.mode.Mode`. A state has its own clock, so the position is not needed."""
     model = unpack_model(config)
     return (BlockDecoder if model.grid else DefaultDecoder)(config, model, state)

@@ -87,6 +87,31 @@ class WavPack(NamedTuple):
         return fit(decoded, *clip.samples.shape), 8 * len(data) / clip.samples.size
 
 
+class Lossless(NamedTuple):
+    name: str
+    encoder: str
+    decoder: str
+
+    def encode(self, samples, samplerate):
+        form = {"rate": samplerate, "channels": samples.shape[1], "in": "{in}", "out": "{out}"}
+        return run(self.encoder.format_map(form), samples.tobytes())
+
+    def decode(self, data):
+        return run(self.decoder, data)
+
+
+def flac(level):
+    raw = "--force-raw-format --endian=little --sign=signed"
+    form = "--bps=16 --channels={channels} --sample-rate={rate} --no-padding --no-seektable"
+    files = "{in} -o {out}"
+    return Lossless(f"flac {level}", f"flac -s {level} {raw} {form} {files}", f"flac -s -d {raw} {files}")
+
+
+def wavpack(level):
+    encoder = f"wavpack -q -y {level} --raw-pcm={{rate}},16,{{channels}} {{in}} -o {{out}}"
+    return Lossless(f"wavpack {level}", encoder, "wvunpack -q -y --raw {in} -o {out}")
+
+
 class Framed(NamedTuple):
     """A transform codec in 2.5 ms frames, a channel at a time. It is given 48 kHz for rates that it lacks."""
 

@@ -1,11 +1,15 @@
-"""Search for a row of codec/audio/presets.py, starting from the one that is there.
+"""Search for a row of the audio mode's presets, starting from the one that is there.
 
     python tests/bench/tune.py FOLDER --kind wide --levels 16 quantizer
     python tests/bench/tune.py FOLDER --kind mono --effort best predictor
+    python tests/bench/tune.py FOLDER --kind narrow variable
 
-The score is segmental SNR plus a share of whole-clip SNR, without noise shaping. A pull toward the
-starting point keeps numbers that hardly matter from fitting the clips at hand.
+At a fixed rate the score is segmental SNR plus a share of whole-clip SNR, without noise shaping. For
+`variable` and its `packets` it is the lossless size, at 6 dB a bit, which is smoother and ranks models alike.
+A pull toward the starting point keeps numbers that hardly matter from fitting the clips at hand.
 """
+
+from dataclasses import replace
 
 import click
 import cma
@@ -13,11 +17,13 @@ import numpy as np
 from construct import ValidationError
 from measures import load_classes, segmental_snr, snr
 
-from zerodelay.audio import presets
-from zerodelay.audio.coders import AudioEncoder
+from zerodelay.audio.fixed import presets as fixed
+from zerodelay.audio.fixed.coders import FixedEncoder
+from zerodelay.audio.options import kind_of
+from zerodelay.audio.variable import presets as variable
+from zerodelay.audio.variable.coders import VariableEncoder
 from zerodelay.bitstream.config import Config
 
-SENSITIVE = {"spread", "mean_ratio", "boost_decay", "overload"}
 PREDICTOR = [
     "forgetting",
     "quick_forgetting",
@@ -27,30 +33,40 @@ PREDICTOR = [
     "pitch_rate",
     "modulation_step",
 ]
+SCALE = ["damping", "fastest_mean", "mean_ratio", "width"]
+TUNABLE = {
+    "predictor": PREDICTOR,
+    "quantizer": [name for name in fixed.WIDE_QUANTIZERS if name != "prior"],
+    "variable": [*PREDICTOR, *SCALE, "scale_step"],
+    "packets": ["forgetting", "taper", *SCALE],
+}
+REACH = {"spread": 0.25, "mean_ratio": 0.25, "boost_decay": 0.25, "overload": 0.25, "width": 0.1}
+PACKET_FRAMES = 160
 
 
-def model_of(clip, levels, effort):
+def model_of(clip, table, levels, effort):
+    if table in ("variable", "packets"):
+        config = Config(clip.samplerate, clip.samples.shape[1], "int16", "PCM_16", goal="lossless")
+        return config, variable.model_for(config, effort, packets=table == "packets")
     config = Config(clip.samplerate, clip.samples.shape[1], "float64", "DOUBLE", levels)
-    return config, presets.model_for(config, effort)
+    return config, fixed.model_for(config, effort)
 
 
-def score(clip, levels, effort, factors):
-    config, model = model_of(clip, levels, effort)
-    model = model._replace(**{name: getattr(model, name) * factor for name, factor in factors.items()})
-    samples = clip.samples / 32768
-    decoded = np.empty_like(samples)
-    encoder = AudioEncoder(Config(**vars(config) | {"model": model.to_bytes()}))
-    encoder.encode(samples, np.empty(samples.shape, np.uint8), decoded)
-    decoded *= 32768
+def score(clip, config, model):
+    config, samples = replace(config, model=model.to_bytes(config.version)), clip.samples.astype(float)
+    if config.goal:
+        encoder = VariableEncoder(config)
+        parts = np.split(samples, range(PACKET_FRAMES, len(samples) * model.self_contained, PACKET_FRAMES))
+        return -48 * sum(len(encoder.encode(part, part.copy())[1]) for part in parts) / samples.size
+    FixedEncoder(config).encode(samples / 32768, np.empty(samples.shape, np.uint8), samples)
+    decoded, share = samples * 32768, 0.5 if config.levels < 4 else 0.25
     # With a finer step, the measure's floor hides nothing at high rates.
-    return segmental_snr(clip, decoded, min(16 / levels, 1)) + (0.5 if levels < 4 else 0.25) * snr(
-        clip, decoded
-    )
+    return segmental_snr(clip, decoded, min(16 / config.levels, 1)) + share * snr(clip, decoded)
 
 
 @click.command(help=__doc__)
 @click.argument("folder")
-@click.argument("table", type=click.Choice(["predictor", "quantizer"]))
+@click.argument("table", type=click.Choice(list(TUNABLE)))
 @click.option("--kind", type=click.Choice(["narrow", "mono", "wide"]), default="wide")
 @click.option("--levels", default=16)
 @click.option("--effort", default="normal")
@@ -58,33 +74,33 @@ def score(clip, levels, effort, factors):
 @click.option("--trials", default=200)
 def main(folder, table, kind, levels, effort, seconds, trials):
     kinds = {"mono", "wide"} if table == "quantizer" and kind != "narrow" else {kind}
-    clips = [
-        clip._replace(samples=clip.samples[: int(seconds * 48000)])
+    cases = [
+        (clip._replace(samples=clip.samples[: int(seconds * 48000)]), *found)
         for clips in load_classes(folder).values()
         for clip in clips
-        if clip.samplerate >= 8000 and presets.kind_of(model_of(clip, levels, effort)[0]) in kinds
+        if clip.samplerate >= 8000 and kind_of((found := model_of(clip, table, levels, effort))[0]) in kinds
     ]
-    start = model_of(clips[0], levels, effort)[1]
-    tunable = presets.WIDE_QUANTIZERS if table == "quantizer" else PREDICTOR
-    names = [name for name in tunable if getattr(start, name) and name != "prior"]
-    reach = np.array([0.25 if name in SENSITIVE else 1 for name in names])
+    start = cases[0][2]
+    names = [name for name in TUNABLE[table] if getattr(start, name)]
+    reach, pull = np.array([REACH.get(name, 1) for name in names]), 0.003 if cases[0][1].goal else 0.01
+
+    def moved(model, point):
+        factors = zip(names, np.exp(point * reach), strict=True)
+        return model._replace(**{name: getattr(model, name) * factor for name, factor in factors})
 
     def loss(point):
-        factors = dict(zip(names, np.exp(point * reach), strict=True))
         try:
-            return 0.01 * point @ point - np.mean([score(clip, levels, effort, factors) for clip in clips])
+            scores = [score(clip, config, moved(model, point)) for clip, config, model in cases]
         except ValidationError:  # out of the format's range
             return 1e3
+        return pull * point @ point - np.mean(scores)
 
     search = cma.CMAEvolutionStrategy(
         np.zeros(len(names)), 0.4, {"seed": 1, "verbose": -9, "maxfevals": trials}
     )
     best = search.optimize(loss).result.xfavorite
-    found = start._replace(
-        **{n: getattr(start, n) * f for n, f in zip(names, np.exp(best * reach), strict=True)}
-    )
-    row = ", ".join(f"{name}={getattr(found, name):.3g}" for name in names)
-    print(f"{effort} {kind} {levels}: ({row}) gains {loss(0 * best) - loss(best):.2f} dB")
+    row = ", ".join(f"{name}={getattr(moved(start, best), name):.3g}" for name in names)
+    print(f"{effort} {kind} {table}: ({row}) gains {loss(0 * best) - loss(best):.2f} dB")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zerodelay.audio.quantizer import KNOTS, MAX_LEVELS, fill_tables
+from zerodelay.audio.fixed.quantizer import KNOTS, MAX_LEVELS, fill_tables
 from zerodelay.audio.records import ONE, Record, record
 from zerodelay.audio.state_io import StateIO, positive
 from zerodelay.bitstream.audio_model import AudioModel

@@ -1,20 +1,17 @@
 """The compiled entry points: frames of all channels, and their state at a restart point."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from zerodelay.audio import channel as stages
-from zerodelay.audio import learner as learning
-from zerodelay.audio import mute, shaper
-from zerodelay.audio.records import F32, Record
+from zerodelay.audio import predictor, shaper
+from zerodelay.audio.fixed import channel as stages
+from zerodelay.audio.fixed import learner as learning
+from zerodelay.audio.fixed import mute
+from zerodelay.audio.fixed.step import step
+from zerodelay.audio.prediction import SLOW_INTERVAL, WEIGHTS_INTERVAL
+from zerodelay.audio.records import F32, Record, Records
 from zerodelay.audio.state_io import StateIO
-from zerodelay.audio.step import step
 from zerodelay.core.mode import Samples, Symbols
 from zerodelay.jit import helper, kernel
-
-Records = NDArray[np.void]
-
-WEIGHTS_INTERVAL, SLOW_INTERVAL = 4, 32  # in frames
 
 
 @helper
@@ -38,16 +35,16 @@ def _code_frames(
             channel: Record = channels[number]
             at = np.uint64(frame), np.uint64(number)
             sample, symbol = samples[at], symbols[at] + 0
-            channel.active = not mute.muted(channel.mute)
-            if channel.active:
+            channel.predictor.active = not mute.muted(channel.mute)
+            if channel.predictor.active:
                 symbol, decoded[at], extra = step(channel, neighbour, weights_due, encoding, sample, symbol)
-                if channel.coupled:
+                if channel.predictor.coupled:
                     decoded[at[0], np.uint64(number - 1)] += extra
             else:
                 if encoding:
                     symbol = mute.encode_muted(channel.mute, sample)
                 decoded[at], scale = mute.decode_muted(channel.mute, symbol)
-                channel.residual = 0
+                channel.predictor.residual = 0
                 if scale:
                     stages.unmute(channel, decoded[at], F32(scale))
             if encoding:
@@ -67,9 +64,9 @@ def _update_slow(channels: Records, learner: Record, position: int) -> None:
     for number in range(len(channels)):
         channel: Record = channels[number]
         if not mute.muted(channel.mute):
-            stages.update_slow(channel)
+            predictor.update_slow(channel.predictor)
             if position & channel.shaper.interval - 1 == 0:
-                shaper.design(channel.shaper, channel.lattice)
+                shaper.design(channel.shaper, channel.predictor.lattice)
         if position & learner.block - 1 == 0:
             learning.update_histogram(learner, channel.quantizer)
             learning.draw(learner, channel.quantizer, position)
@@ -81,7 +78,7 @@ def _try_muting(channels: Records, number: int, learner: Record, position: int, 
     mute.begin(channels[number]["mute"])
     first = max(number - 1, 0)
     pair = channels[first : first + 2].copy()
-    pair[0]["coupled"] = False
+    pair[0]["predictor"]["coupled"] = False
     for channel in pair:
         if not channel.mute.zero_run:  # Its future is unknown.
             channel.mute.mute_count = mute.SEQUENCE_LENGTH

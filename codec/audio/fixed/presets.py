@@ -5,14 +5,11 @@ tests/bench/tune.py searches for them.
 
 import numpy as np
 
+from zerodelay.audio.options import kind_of
 from zerodelay.audio.shaper import Shape
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 
-WIDE_BAND = 24_000
-"""From this rate up, a sample says less and the stages remember more of them."""
-
-MUTE_HANGOVER = 0.02  # seconds of digital silence before a channel is muted
 RESTART_SHARE = 0.008  # of a byte stream
 
 # fmt: off
@@ -66,11 +63,6 @@ WIDE_QUANTIZERS = NARROW_QUANTIZERS | {
     "damping":      (0.17,    0.35,   0.23,  0.12,  0.04,  0.024, 0.026),
 }
 # fmt: on
-
-
-def kind_of(config: Config) -> str:
-    """One channel is given more stages: with no other to overlap it, its loop has time to spare."""
-    return "narrow" if config.samplerate < WIDE_BAND else "mono" if config.channels == 1 else "wide"
 
 
 def model_for(config: Config, effort: str, learn: bool = True, packets: bool = False) -> AudioModel:

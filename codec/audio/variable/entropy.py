@@ -1,0 +1,118 @@
+"""Codes a quantizer's index by a distribution that the scale chooses.
+
+Each eighth of an octave of scale over step has a table. From 4 up the tables repeat, and the index's low
+bits go raw, as in a Rice code. Each table starts as Student's t, and is then learned from its own counts.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zerodelay.audio.records import F32, Record, clamp, record
+from zerodelay.bitstream import golomb, range_coder
+from zerodelay.bitstream.audio_model import AudioModel
+from zerodelay.bitstream.range_coder import SYMBOLS, TOTAL, Distribution, RangeCoder
+from zerodelay.jit import helper, inline
+
+LARGE, ESCAPE = SYMBOLS - 2, SYMBOLS - 1  # an index beyond the table, and side information instead of one
+ESCAPED = 1 << 62  # what stands for that among indices
+LARGE_ORDER, MAX_LARGE = 3, 1 << 16
+
+LEAST_RATIO, MOST_RATIO = F32(2.0**-6), F32(2.0**48)
+DIRECT_ROWS, ROWS_AN_OCTAVE = 64, 8
+STEP_ROW = DIRECT_ROWS + ROWS_AN_OCTAVE  # for changes of the step
+ROWS = STEP_ROW + 1
+STEP_RATIO = 0.5
+
+PRIOR, INCREMENT, MOST = 1 << 20, 1 << 10, 1 << 23  # in counts: the prior is worth 1,024 indices
+REBUILD_INTERVAL = 128
+
+TABLES = record(
+    edges=("u2", (ROWS * SYMBOLS,)),
+    widths=("u2", (ROWS * SYMBOLS,)),
+    counts=("i4", (ROWS * SYMBOLS,)),
+    seen=("u1", (ROWS,)),
+    learning="?",
+)
+
+_LEAST_BITS = int(LEAST_RATIO.view(np.int32))
+
+
+class Context(NamedTuple):
+    row: int
+    raw_bits: int
+
+
+def _within(model: AudioModel, limit: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The chance of an error under so many scales: Student's t with 8 degrees of freedom, or with 2."""
+    t = limit / model.width
+    sine = t / np.sqrt(8 + t * t)
+    rest = 1 - sine * sine
+    usual = sine * (((0.3125 * rest + 0.375) * rest + 0.5) * rest + 1)
+    return np.asarray(usual + (t / np.sqrt(2 + t * t) - usual) * model.outliers)
+
+
+def prior_counts(model: AudioModel) -> NDArray[np.int32]:
+    row, symbol = np.arange(ROWS)[:, None], np.arange(LARGE)
+    octave = np.minimum(row // ROWS_AN_OCTAVE, DIRECT_ROWS // ROWS_AN_OCTAVE - 1)
+    ratio = np.where(row == STEP_ROW, STEP_RATIO, (17 + 2 * (row % ROWS_AN_OCTAVE)) * 2.0 ** (octave - 10))
+    magnitude, direct = (symbol + 1) // 2, (row < DIRECT_ROWS) | (row == STEP_ROW)
+    low = np.where(direct, np.maximum(magnitude - 0.5, 0), symbol / 2)
+    high = np.where(direct, magnitude + 0.5, (symbol + 1) / 2)
+    share = np.where(direct & (symbol > 0), PRIOR // 2, PRIOR)
+    counts = np.zeros((ROWS, SYMBOLS), np.int32)
+    counts[:, :LARGE] = (_within(model, high / ratio) - _within(model, low / ratio)) * share
+    counts[:, LARGE] = PRIOR - counts.sum(axis=1)
+    return counts.ravel()
+
+
+@helper
+def rebuild(tables: Record, row: int) -> None:
+    """Make a row's distribution from its counts, and forget some of them if they are many."""
+    start, total, edge = row * SYMBOLS, 0, TOTAL
+    for at in range(start, start + SYMBOLS):
+        total += tables.counts[np.uint64(at)]
+    factor = (TOTAL - SYMBOLS << 32) // total
+    for at in range(start + SYMBOLS - 1, start - 1, -1):
+        count = tables.counts[np.uint64(at)]
+        width = 1 + (count * factor >> 32) if at > start else edge
+        edge -= width
+        tables.edges[np.uint64(at)], tables.widths[np.uint64(at)] = edge, width
+        tables.counts[np.uint64(at)] = count - (count >> 4) if total > MOST else count
+    tables.seen[row] = 0
+
+
+@inline
+def context(ratio: F32) -> Context:
+    """For a scale of so many steps."""
+    place = int(F32(clamp(ratio, LEAST_RATIO, MOST_RATIO)).view(np.int32)) - _LEAST_BITS >> 20
+    return Context(min(place, DIRECT_ROWS + (place & 7)), max((place - DIRECT_ROWS >> 3) + 1, 0))
+
+
+@inline
+def reach(context: Context, symbols: int) -> float:
+    """Indices under this in size need no more than so many symbols."""
+    return float(symbols // 2 << context.raw_bits) - 1
+
+
+@inline
+def code(coder: RangeCoder, tables: Record, context: Context, index: int) -> int:
+    """Write or read an index, or `ESCAPED`."""
+    row, raw_bits = context
+    number = golomb.fold(index)
+    high = number >> raw_bits
+    table = Distribution(tables.edges, tables.widths, row * SYMBOLS)
+    symbol = range_coder.symbol(coder, table, ESCAPE if index == ESCAPED else min(high, LARGE))
+    if tables.learning:
+        tables.counts[np.uint64(table.start + symbol)] += INCREMENT
+        tables.seen[np.uint64(row)] += 1
+        if tables.seen[np.uint64(row)] == REBUILD_INTERVAL:
+            rebuild(tables, row)
+    if symbol < LARGE and raw_bits < range_coder.WORD:
+        return golomb.unfold(symbol << raw_bits | range_coder.bits(coder, number, raw_bits))
+    if symbol == ESCAPE:
+        return ESCAPED
+    if symbol == LARGE:
+        symbol = min(LARGE + range_coder.exp_golomb(coder, high - LARGE, LARGE_ORDER), 1 << 60 - raw_bits)
+    return golomb.unfold(symbol << raw_bits | range_coder.many_bits(coder, number, raw_bits))

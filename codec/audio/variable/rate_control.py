@@ -1,0 +1,144 @@
+"""Chooses the step that meets a bitrate. Streams carry the step, so no format freezes any of this.
+
+At high rates, halving the step costs a bit a sample. So the bits spent plus log2 of the step measure how
+hard the signal is, and a short mean of that, less the bits allowed, is the step to use. The noise then
+follows the signal's level. A leaky bucket corrects it, and bounds every burst. What does not come
+sample by sample, such as a restart point, is owed, and slows the bucket's leak until it is paid.
+"""
+
+import numpy as np
+
+from zerodelay.audio.records import Record, Records, record
+from zerodelay.audio.variable import side_info, source
+from zerodelay.bitstream.config import Config
+from zerodelay.jit import helper, inline
+
+CONTROL = record(
+    share="f8",  # bits a frame, or 0 if there is no bitrate
+    overhead="f8",  # how many of them go to headers and the like
+    owed="f8",  # bits. Under 0, they were saved.
+    leak="f8",  # bits a frame
+    fill="f8",
+    alarm="f8",  # the fill at which not to wait for the next update
+    difficulty="f8",  # log2 of the step at which a sample would cost nothing
+    wanted="f8",  # log2 of the step
+    spent="f8",  # these three are since the last update
+    frames="f8",
+    first_fill="f8",
+    total="i8",  # the bits spent on samples so far
+    second="f8",  # in frames
+    agility="f8",  # from 0 to 1: how closely the noise follows the signal in time, at some cost in SNR
+    depth="f8",  # the bucket's, in seconds
+)
+
+SLOWEST_RATE = 8000  # Below it, a second here is as many frames as at this rate.
+MAX_BITS = 128  # a sample: more than any source needs
+MEMORY_A_BIT, LEAST_MEMORY, MOST_MEMORY = 0.007, 0.009, 0.022  # seconds: few bits cannot afford to lag
+REPAYMENT, MOST_SAVED = 1.0, 0.3  # seconds
+# With these, no 100 ms takes twice its share and no second 1.15 times. Parity repeats a packet's burst.
+DEPTH, PACKET_DEPTH, MAX_BONUS, LEAST_LEAK = 0.07, 0.035, 0.05, 1 / 8
+REST = 0.5  # how full the bucket should be. The step is an octave coarser for each whole bucket more.
+BRIM, BRAKING = 0.87, 16  # Near the brim, this many bits a sample for each bucket of room may be overspent.
+BITS_AT_SCALE = 2.4  # an index costs this if the step equals the scale
+QUIET = 4  # A channel this many times quieter than the loudest gets a finer step.
+DEAD_ZONE, MAX_DEAD_ZONE = 0.4, 0.2  # in steps; the first over the square of the bits a sample
+
+_ONE_BITS = float(np.float64(1).view(np.int64))
+
+
+@inline
+def _log2(value: float) -> float:
+    """Within 0.09, and the same on every processor."""
+    return float((np.float64(value).view(np.int64) - _ONE_BITS) * 2.0**-52)
+
+
+@inline
+def _exp2(value: float) -> float:
+    return float(np.int64(value * 2.0**52 + _ONE_BITS).view(np.float64))
+
+
+def prepare(control: Record, config: Config, packets: bool) -> None:
+    share = min((config.bitrate or 0) / config.samplerate, MAX_BITS * config.channels)
+    control["share"] = control["leak"] = share
+    control["second"], control["depth"] = (
+        max(config.samplerate, SLOWEST_RATE),
+        PACKET_DEPTH if packets else DEPTH,
+    )
+    control["owed"] = REST * control["depth"] * control["second"] * share  # what the bucket will hold
+    control["wanted"] = control["difficulty"] = -64
+
+
+@inline
+def note_frame(control: Record, bits: int) -> bool:
+    """Whether the step cannot wait."""
+    control.spent, control.total, control.frames = (
+        control.spent + bits,
+        control.total + bits,
+        control.frames + 1,
+    )
+    control.fill = max(control.fill + bits - control.leak, 0.0)
+    return bool(control.fill > control.alarm)
+
+
+@helper
+def _discount(channel: Record, loudest: float) -> float:
+    return min(_log2(max(QUIET * channel.source.loudness / loudest, 2.0**-40)), 0.0)
+
+
+@helper
+def _observe(control: Record, channels: Records) -> tuple[float, float]:
+    """Update the means. Returns the difficulty that the scales show just now, and the greatest loudness."""
+    memory = max(LEAST_MEMORY, min(MEMORY_A_BIT * control.leak / len(channels), MOST_MEMORY))
+    memory *= 1 - control.agility / 2
+    rate, step, scale, loudest = min(control.frames / (memory * control.second), 1.0), 0.0, 0.0, 2.0**-100
+    for number in range(len(channels)):
+        notes: Record = channels[number].source
+        notes.loudness += (notes.magnitudes / max(control.frames, 1) - notes.loudness) * rate / 2
+        notes.magnitudes, loudest = 0, max(loudest, notes.loudness)
+    for number in range(len(channels)):
+        channel: Record = channels[number]
+        # How far its step is from the wanted one, unless that is because it can be no finer.
+        off = _log2(channel.quantizer.step) - _log2(max(channel.source.step, 2.0**-100))
+        step += control.wanted + max(-1.2, min(off, 1.2)) * channel.predictor.active
+        own = _log2(channel.predictor.scaling.base_scale) if channel.predictor.active else control.wanted
+        scale += own + BITS_AT_SCALE * channel.predictor.active
+    observed = (step + control.spent / max(control.frames, 1)) / len(channels)
+    control.difficulty += (observed - control.difficulty) * rate
+    return scale / len(channels), loudest
+
+
+@helper
+def _settle(control: Record) -> float:
+    """Set the leak by what is owed. Returns the bucket's size in bits."""
+    share, usual = control.share, max(control.share - control.overhead, control.share * LEAST_LEAK)
+    control.owed += control.spent - share * control.frames - (control.fill - control.first_fill)
+    control.owed = max(control.owed, -MOST_SAVED * control.second * share)
+    control.spent, control.frames, control.first_fill = 0, 0, control.fill
+    repayment = max(control.owed / (REPAYMENT * control.second), -MAX_BONUS * share)
+    control.leak = max(usual - repayment, share * LEAST_LEAK)
+    return float(usual * control.depth * control.second)
+
+
+@helper
+def update(control: Record, channels: Records, urgent: bool) -> None:
+    """Choose each channel's step. If that is `urgent`, have it stated at once."""
+    present, loudest = _observe(control, channels)
+    size = _settle(control)
+    fullness, bits = min(control.fill / size, 1.0), control.leak / len(channels)
+    difficulty = control.difficulty + (present - control.difficulty) * control.agility / 3
+    wanted = max(difficulty + fullness - REST, present - BRAKING * (BRIM - fullness)) - bits
+    finest, coarsest = channels[0].quantizer.finest / 2, channels[0].predictor.scaling.ceiling
+    control.wanted = max(_log2(finest), min(wanted, _log2(coarsest)))
+    overdrawn = control.fill >= size * (0.9 if channels[0].source.overdrawn else 1)
+    control.alarm = (
+        np.inf if overdrawn else min(control.fill + max((size - control.fill) / 4, size / 32), size)
+    )
+    for number in range(len(channels)):
+        channel: Record = channels[number]
+        notes, uniform = channel.source, channel.quantizer
+        notes.step = _exp2(control.wanted + _discount(channel, loudest))
+        notes.lossy_dead_zone = min(DEAD_ZONE / (bits * bits), MAX_DEAD_ZONE)
+        far = urgent and source.wanted_level(notes, uniform.grid, uniform.level, False) > uniform.level + 1
+        notes.stating |= channel.predictor.active and (far or overdrawn != notes.overdrawn)
+        notes.overdrawn = overdrawn
+        side_info.set_step(channel, uniform.shift, uniform.level)
