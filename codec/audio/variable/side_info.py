@@ -50,7 +50,7 @@ def change_step(coder: RangeCoder, tables: Record, channel: Record) -> None:
 @helper
 def _scale_of(channel: Record, code: int) -> F32:
     scaling, code = channel.predictor.scaling, max(LEAST_SCALE, min(code, MOST_SCALE))
-    return F32(max(scaling.floor, min(channel.quantizer.step * from_half_octaves(code), scaling.ceiling)))
+    return F32(min(max(channel.quantizer.step * from_half_octaves(code), scaling.floor), scaling.ceiling))
 
 
 @helper
