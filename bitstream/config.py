@@ -93,7 +93,7 @@ class Config:
         """Of the format."""
         return VARIABLE_RATE if self.goal else FIXED_RATE
 
-    @property
+    @cached_property
     def full_scale(self) -> float:
         """The size of a full-scale sample, in the dtype's units."""
         return FULL_SCALE[self.dtype]

@@ -9,7 +9,7 @@ from zerodelay.jit import inline
 
 @inline
 def fold(value: int) -> int:
-    return 2 * value if value >= 0 else -2 * value - 1
+    return 2 * value ^ value >> 63
 
 
 @inline

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zerodelay.bitstream import golomb
+from zerodelay.intrinsics import load_word, rarely, store_word
 from zerodelay.jit import helper, inline
 from zerodelay.vector import count_at_most
 
@@ -18,16 +19,15 @@ SYMBOLS, PRECISION = 32, 15
 TOTAL = 1 << PRECISION
 RANGE_BITS, WORD = 56, 32  # The range gains a word whenever it has room for one.
 MAX_ZEROS = 20  # before an Exp-Golomb word
-SLACK = 16  # bytes that a writer needs beyond its payload
+MARGIN = 16  # bytes of zeros on each side of a reader's payload, and to spare in a writer's room
 
 STATE = np.dtype(
     [
         ("low", "i8"),  # or, when reading, the code less that
         ("range", "i8"),
         ("front", "i8"),  # bytes passed
-        ("back", "i8"),
-        ("window", "i8"),  # raw bits not yet written or taken, the next one lowest
-        ("count", "i8"),
+        ("back", "i8"),  # bits passed
+        ("window", "i8"),  # those of them in a byte that is not yet whole
         ("cost", "i8"),  # whole bits of ideal code length, which is the same however payloads are cut
         ("fraction", "i8"),  # and the probability left over, from TOTAL to twice that
     ]
@@ -43,89 +43,82 @@ class Distribution(NamedTuple):
 
 
 class RangeCoder(NamedTuple):
+    """Whole words are moved whether or not they are due, since a branch would often be mispredicted."""
+
     state: Any
-    data: NDArray[np.uint8]  # the payload, or room for it
+    data: NDArray[np.uint8]  # the payload between its margins, or room for it
     writing: bool
 
 
-@inline
-def _byte(coder: RangeCoder, at: int) -> int:
-    return int(coder.data[np.uint64(at)]) if 0 <= at < len(coder.data) else 0
+def with_margins(payload: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(bytearray().join((_ZEROS, payload, _ZEROS)), np.uint8)
+
+
+_ZEROS = bytes(MARGIN)
 
 
 @helper
 def begin(coder: RangeCoder) -> None:
     state = coder.state
-    state.low = state.front = state.back = state.window = state.count = 0
+    state.low = state.front = state.back = state.window = 0
     state.range, state.fraction = 1 << RANGE_BITS, max(state.fraction, TOTAL)
-    while not coder.writing and state.front < RANGE_BITS // 8:
-        state.low, state.front = state.low << 8 | _byte(coder, state.front), state.front + 1
+    if not coder.writing:
+        state.low, state.front = load_word(coder.data, MARGIN - 1), MARGIN + RANGE_BITS // 8
 
 
-@inline
-def _emit(coder: RangeCoder, low: int, size: int) -> None:
-    """Write the first bytes of `low`, and carry into those before."""
-    data, front = coder.data, coder.state.front
-    at, carry = front, low >> RANGE_BITS
-    while carry:
-        at, carry = at - 1, data[at - 1] + 1 >> 8
-        data[at] += 1
-    for at in range(size):
-        data[np.uint64(front + at)] = low >> RANGE_BITS - 8 * (at + 1)
+@helper
+def _carry(data: NDArray[np.uint8], at: int) -> None:
+    while data[at - 1] == 255:
+        data[at - 1], at = 0, at - 1
+    data[at - 1] += 1
 
 
 @inline
 def symbol(coder: RangeCoder, table: Distribution, value: int) -> int:
-    state, unit = coder.state, coder.state.range >> PRECISION
+    state, data = coder.state, coder.data
+    low, unit = state.low, state.range >> PRECISION
     if not coder.writing:
-        state.low = min(state.low, (unit << PRECISION) - 1)  # which only a forged payload needs
-        value = count_at_most(table.edges, table.start, np.uint64(state.low) // np.uint64(unit)) - 1
+        low = min(low, (unit << PRECISION) - 1)  # which only a forged payload needs
+        # Shifted, since LLVM branches to a shorter division for numbers under 2**32, unpredictably.
+        value = count_at_most(table.edges, table.start, np.uint64(low << 8) // np.uint64(unit << 8)) - 1
     place = np.uint64(table.start + value)
     edge, width = np.int64(table.edges[place]), np.int64(table.widths[place])
-    state.low += unit * edge if coder.writing else -unit * edge
-    state.range = unit * width
+    shift = (unit * width - (1 << RANGE_BITS - WORD)) >> 63 & WORD
     if coder.writing:
         product = np.float32(state.fraction * width).view(np.int32)
         state.cost += 127 + 2 * PRECISION - (product >> 23)
         state.fraction = product >> 23 - PRECISION & TOTAL - 1 | TOTAL
-    if state.range < 1 << RANGE_BITS - WORD:
-        if coder.writing:
-            _emit(coder, state.low, WORD // 8)
-            state.low = (state.low & (1 << RANGE_BITS - WORD) - 1) << WORD
-        else:
-            for at in range(WORD // 8):
-                state.low = state.low << 8 | _byte(coder, state.front + at)
-        state.range, state.front = state.range << WORD, state.front + WORD // 8
+        low += unit * edge
+        if rarely(low >= 1 << RANGE_BITS):
+            _carry(data, state.front)
+        store_word(data, state.front, low << 64 - RANGE_BITS)
+        state.low = low << shift & (1 << RANGE_BITS) - 1
+    else:
+        word = load_word(data, min(state.front, len(data) - 8)) >> WORD & (1 << WORD) - 1
+        state.low = low - unit * edge << shift | word >> WORD - shift
+    state.range, state.front = unit * width << shift, state.front + (shift >> 3)
     return value
 
 
 @inline
 def bits(coder: RangeCoder, value: int, count: int) -> int:
-    """The lowest `count` bits of a number, at most 31."""
-    state, mask = coder.state, (1 << count) - 1
-    if coder.writing:
-        state.window |= (value & mask) << state.count
-        state.count, state.cost = state.count + count, state.cost + count
-        if state.count >= WORD:
-            for at in range(WORD // 8):
-                coder.data[np.uint64(len(coder.data) - 1 - state.back - at)] = state.window >> 8 * at
-            state.window, state.count, state.back = state.window >> WORD, state.count - WORD, state.back + 4
-        return int(value & mask)
-    if state.count < count:
-        for at in range(WORD // 8):
-            state.window |= _byte(coder, len(coder.data) - 1 - state.back - at) << state.count + 8 * at
-        state.count, state.back = state.count + WORD, state.back + WORD // 8
-    value, state.window, state.count = state.window & mask, state.window >> count, state.count - count
-    return int(value)
+    """The lowest `count` bits of a number, at most 56."""
+    state, data, mask = coder.state, coder.data, (1 << count) - 1
+    at, skipped = len(data) - 8 - (state.back >> 3), state.back & 7
+    state.back += count
+    if not coder.writing:
+        return int(load_word(data, max(at - MARGIN, 0)) >> skipped & mask)
+    window = state.window | (value & mask) << skipped
+    store_word(data, at, window)
+    state.window, state.cost = window >> (skipped + count & -8), state.cost + count
+    return int(value & mask)
 
 
 @helper
 def many_bits(coder: RangeCoder, value: int, count: int) -> int:
-    """The same for up to 64."""
-    found = 0
-    for done in range(0, count, 16):
-        found |= bits(coder, value >> done, min(count - done, 16)) << done
-    return found
+    """The same for up to 64, and out of line."""
+    low = bits(coder, value, min(count, WORD))
+    return low | bits(coder, value >> WORD, max(count - WORD, 0)) << WORD
 
 
 @helper
@@ -145,7 +138,7 @@ def integer(coder: RangeCoder, value: int, order: int) -> int:
 @inline
 def size_so_far(coder: RangeCoder) -> int:
     """The most bytes that `finish` could return."""
-    return int(coder.state.front + coder.state.back + (WORD + 1 + coder.state.count + 7) // 8)
+    return int(coder.state.front + (WORD + 1 + coder.state.back + 7) // 8)
 
 
 @helper
@@ -157,12 +150,15 @@ def finish(coder: RangeCoder, least: int) -> int:
     state, data, free = coder.state, coder.data, RANGE_BITS
     while (state.low + (1 << free) - 1 & -1 << free) + (1 << free) > state.low + state.range:
         free -= 1
-    _emit(coder, state.low + (1 << free) - 1 & -1 << free, RANGE_BITS // 8)
-    size = max(state.front + state.back + (RANGE_BITS - free + state.count + 7) // 8, least)
-    for at in range(state.front + RANGE_BITS // 8, size - state.back):
+    code, whole = state.low + (1 << free) - 1 & -1 << free, state.back >> 3
+    if code >> RANGE_BITS:
+        _carry(data, state.front)
+    store_word(data, state.front, code << 64 - RANGE_BITS)
+    size = max(state.front + (RANGE_BITS - free + state.back + 7) // 8, least)
+    for at in range(state.front + 8, size - whole):
         data[at] = 0
-    for at in range(state.back, 0, -1):
+    for at in range(whole, 0, -1):
         data[size - at] = data[len(data) - at]
-    for at in range((state.count + 7) // 8):
-        data[size - state.back - 1 - at] |= state.window >> 8 * at & 255
+    if state.back & 7:
+        data[size - whole - 1] |= state.window
     return int(size)

@@ -1,11 +1,13 @@
 """LEB128 numbers: seven bits a byte, lowest first. construct's own are slow, and read without limit."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import BinaryIO
 
 import construct
 
 
+@lru_cache(maxsize=256)  # Most calls repeat a few lengths.
 def encode(value: int) -> bytes:
     return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + encode(value >> 7)
 

@@ -10,10 +10,11 @@ import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching
+from numba.core import caching, codegen, compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,6 +41,7 @@ def helper(function: Function, *, forceinline: bool = False) -> Function:
         "no_cfunc_wrapper": True,
         "forceinline": forceinline,
         "_nrt": False,
+        "pipeline_class": _HelperCompiler,
     }
     return cast(Function, numba.njit(function, error_model="numpy", **options))
 
@@ -47,6 +49,29 @@ def helper(function: Function, *, forceinline: bool = False) -> Function:
 def inline(function: Function) -> Function:
     """Compile a helper into each of its callers."""
     return helper(function, forceinline=True)
+
+
+class _Unbuilt(codegen.JITCodeLibrary):  # type: ignore[misc]
+    """A helper's LLVM module, which is optimized and made machine code only as part of a kernel.
+
+    Numba would do both for each helper, and again in each of its callers: a third of the first run's time.
+    """
+
+    @property
+    def codegen(self) -> Any:
+        return SimpleNamespace(set_env=lambda *_: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library = _Unbuilt(self.state.targetctx.codegen(), "helper")
 
 
 def _digest(sources: Iterable[Path]) -> bytes:

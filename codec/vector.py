@@ -109,8 +109,10 @@ def _emit_total(builder: Any, v: Any) -> Any:
 
 
 def _emit_prefix_sums(builder: Any, v: Any) -> Any:
-    for distance in (1, 2, 4, 8):
-        moved = _shuffle(builder, v.type(None), v, list(range(LANES - distance, 2 * LANES - distance)))
+    for distance in (1, 2, 4, 8):  # Adding -0 changes nothing, so the compiler may leave it out.
+        moved = _shuffle(
+            builder, v.type([-0.0] * LANES), v, list(range(LANES - distance, 2 * LANES - distance))
+        )
         v = builder.fadd(v, moved)
     return v
 
@@ -160,6 +162,12 @@ def at_least(v: Vector, limit: Vector | Scalar) -> Vector:
 @_operation(lambda builder, v, first: _shuffle(builder, first, v, list(range(LANES - 1, 2 * LANES - 1))))
 def shift_in(v: Vector, first: Vector | Scalar) -> Vector:
     """Move each lane up by one. Lane 0 takes `first`, or the last lane of it."""
+    raise NotImplementedError
+
+
+@_operation(lambda builder, v: _shuffle(builder, v, v.type([-0.0] * LANES), [*range(8), *range(24, 32)]))
+def lower_half(v: Vector) -> Vector:
+    """With zeros in the upper eight lanes, which narrower registers then need not compute."""
     raise NotImplementedError
 
 

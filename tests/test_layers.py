@@ -12,7 +12,7 @@ from vectors import FOLDER
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "checks", "generator", "jit", "vector"},
+    {"errors", "checks", "generator", "jit", "intrinsics", "vector"},
     {"bitstream"},
     {"online"},
     {"core"},

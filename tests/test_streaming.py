@@ -178,7 +178,7 @@ def test_a_decoder_refuses_another_rate_or_channel_count_before_it_builds_a_code
     with pytest.raises(zd.InputError, match=name):
         zd.Decoder(**{name: 0})
     decoder = zd.Decoder(**{name: wrong}, **options)
-    monkeypatch.delattr("zerodelay.audio.fixed.decoder")
+    monkeypatch.delattr("zerodelay.audio.mode.AudioMode.decoder")
     for _ in range(2):
         with pytest.raises(zd.StreamError, match=f"has {name}={form[name]} where .* {name}={wrong}"):
             decoder.decode(data)

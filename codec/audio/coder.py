@@ -1,14 +1,14 @@
 """What the coders of both rates share: holding the records that kernels work on, and restart points."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zerodelay.audio import predictor, shaper
-from zerodelay.audio.records import Records
+from zerodelay.audio.records import Memory, Records
 from zerodelay.audio.state_io import MAX_CODE_BYTES, StateIO
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
@@ -20,35 +20,37 @@ OTHER_NUMBERS = 64  # at most, in a channel's state beside its predictor's
 
 class State(NamedTuple):
     channels: Records
+    memory: Memory
     shared: Records  # one record
 
 
-def _aligned(records: Records) -> Records:
-    """A copy that starts on a cache line. NumPy would copy it field by field, which is slow."""
-    space = np.empty(records.nbytes + 64, np.uint8)
+def _aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy that starts on a cache line. NumPy would copy records field by field, which is slow."""
+    space = np.empty(array.nbytes + 64, np.uint8)
     start = -space.__array_interface__["data"][0] % 64
-    space[start : start + records.nbytes] = records.view(np.uint8)
-    return np.ndarray(len(records), records.dtype, space, start)
+    space[start : start + array.nbytes] = array.reshape(-1).view(np.uint8)
+    return np.ndarray(array.shape, array.dtype, space, start)
 
 
-@lru_cache(maxsize=4)
-def _blank(prepare: Callable[[Config, AudioModel], State], config: Config) -> tuple[AudioModel, State]:
+@lru_cache(maxsize=8)
+def _blank(
+    prepare: Callable[[Config, AudioModel], State], config: Config, spare: int
+) -> tuple[AudioModel, State]:
     """What every coder of a configuration starts from. Restart points make many of them."""
     model = AudioModel.of(config)
-    channel, shared = prepare(config, model)
-    channels = channel.repeat(config.channels)
+    channel, memory, shared = prepare(config, model)
+    channels = channel.repeat(config.channels + spare)
     channels["predictor"]["coupled"][1:] = model.coupled
-    return model, State(channels, shared)
+    return model, State(channels, memory.repeat(len(channels), axis=0), shared)
 
 
 class Coder:
+    _spare = 0  # channels, after those of the configuration
+
     def __init__(self, config: Config, position: int = 0, state: bytes = b"") -> None:
         self._config, self._position = config, position
-        self._model, blank = _blank(self._prepare, config)
-        self._channels, self._shared = map(_aligned, blank)
-        if not state:
-            self._begin()
-        elif self._transfer(np.frombuffer(state, np.uint8).copy(), writing=False) != len(state):
+        self._adopt(_blank(self._prepare, config, self._spare)[1])
+        if self._transfer(np.frombuffer(state, np.uint8).copy(), writing=False) != len(state):
             raise StreamError("a restart point's state has the wrong length")
 
     @staticmethod
@@ -56,24 +58,33 @@ class Coder:
         """With one channel."""
         raise NotImplementedError
 
-    def _begin(self) -> None:
-        """What a blank state needs, where there is none to read."""
-
     def _serialize(self, io: StateIO) -> None:
+        """With no data, do what a blank state needs."""
         raise NotImplementedError
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {
-            "_channels": self._channels.tobytes(),
-            "_shared": self._shared.tobytes(),
-            "_model": None,
-        }
+    def _choose_kernel(self) -> Callable[..., Any]:
+        raise NotImplementedError
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._model, blank = _blank(self._prepare, self._config)
-        self._channels = _aligned(np.frombuffer(state["_channels"], blank.channels.dtype))
-        self._shared = _aligned(np.frombuffer(state["_shared"], blank.shared.dtype))
+    def _adopt(self, state: Iterable[NDArray[Any]]) -> None:
+        self._channels, self._memory, self._shared = map(_aligned, state)
+        self._model = _blank(self._prepare, self._config, self._spare)[0]
+        self._kernel = self._choose_kernel()
+
+    def __getstate__(self) -> tuple[dict[str, Any], list[NDArray[np.uint8]]]:
+        """Records go as their bytes, and a kernel is chosen anew."""
+        state = dict(vars(self))
+        del state["_model"], state["_kernel"]
+        return state, [state.pop(name).view(np.uint8) for name in ("_channels", "_memory", "_shared")]
+
+    def __setstate__(self, state: tuple[dict[str, Any], list[NDArray[np.uint8]]]) -> None:
+        vars(self).update(state[0])
+        blank = _blank(self._prepare, self._config, self._spare)[1]
+        self._adopt(data.view(like.dtype) for data, like in zip(state[1], blank, strict=True))
+
+    def __deepcopy__(self, _: object) -> Self:
+        copy = object.__new__(type(self))
+        copy.__setstate__(self.__getstate__())
+        return copy
 
     def _transfer(self, data: NDArray[np.uint8], writing: bool) -> int:
         """Returns the bytes that the state takes."""

@@ -51,8 +51,8 @@ def update_slow(lattice: Record, startup_rate: F32) -> None:
 
 
 @inline
-def prediction(lattice: Record) -> F32:
-    return F32(lattice.partial[np.uint64(lattice.stages - 1)])
+def prediction(lattice: Record, stages: int) -> F32:
+    return F32(lattice.partial[np.uint64(stages - 1)])
 
 
 @inline
@@ -75,14 +75,14 @@ def _advance(lattice: Record, at: int, sample: F32, weight: F32, noise: F32, bel
 
 
 @inline
-def adapt(lattice: Record, sample: F32, scale: F32, boost: F32) -> None:
+def adapt(lattice: Record, stages: int, sample: F32, scale: F32, boost: F32) -> None:
     """Learn from a sample, weighted by 1 / scale, and predict the next."""
     # In an overload a few samples outweigh all others, and undamped they would make it ring.
     weight, noise = ONE / scale, scale * lattice.damping * (boost * boost * boost)
     zeros = load(ZEROS, 0)
     edge = _advance(lattice, 0, sample, weight, noise, (zeros, zeros, zeros - ONE))
     at = LANES
-    while at < lattice.stages:
+    while at < stages:
         edge = _advance(lattice, at, sample, weight, noise, edge)
         store(lattice.partial, at, load(lattice.partial, at) + lattice.partial[at - 1])
         at += LANES

@@ -9,7 +9,7 @@ import numpy as np
 from zerodelay.audio.records import F32, ONE, Record, clamp, floats, record
 from zerodelay.audio.state_io import StateIO, multiple, positive
 from zerodelay.jit import helper, inline
-from zerodelay.vector import LANES, Vector, at_least, at_most, load, store
+from zerodelay.vector import LANES, Vector, at_least, at_most, load, lower_half, store
 
 CORRECTIONS = 7
 LONG, SHORT, CROSS, PITCH, QUICK, LOW_ORDER, NEIGHBOUR = range(CORRECTIONS)
@@ -41,8 +41,8 @@ def update_weights(mixer: Record, inputs: Vector, error: F32, scale: F32) -> Non
     mix_weight = load(mixer.mix_weight, 0) + corrections / power * (
         clamp(error * weight, -MAX_ERROR, MAX_ERROR) * STEP
     )
-    store(mixer.power, 0, power)
-    store(mixer.mix_weight, 0, at_least(at_most(mix_weight, MAX_WEIGHT), -MAX_WEIGHT))
+    store(mixer.power, 0, lower_half(power))  # The corrections fill no more.
+    store(mixer.mix_weight, 0, lower_half(at_least(at_most(mix_weight, MAX_WEIGHT), -MAX_WEIGHT)))
 
 
 @helper

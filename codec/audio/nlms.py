@@ -8,21 +8,19 @@ import math
 
 import numpy as np
 
-from zerodelay.audio.records import F32, ZERO, Record, floats, record
+from zerodelay.audio.records import F32, ZERO, Memory, Record, floats, record
 from zerodelay.audio.state_io import StateIO, multiple, positive
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, load, shift_in, store, total
 
-MAX_TAPS = 1024
 DAMPING, ERROR_WEIGHT = F32(1 / 2), F32(8)
 CROSS_STEP = 5 / 256
 
 FILTER = record(
-    recent=floats(LANES),  # also in `history`, where reading what was just written would stall
+    recent=floats(LANES),  # also in the history, where reading what was just written would stall
     stale=floats(LANES),  # `recent` as it was a sample ago
     sums=floats(LANES),  # over the older taps
-    weights=floats(MAX_TAPS),
-    history=floats(2 * MAX_TAPS + LANES),  # a ring, newest first from `head`, written twice over
+    start="i8",  # in memory, of the weights. The history follows: a ring, newest first, written twice over.
     taps="i8",
     head="i8",
     step="f4",
@@ -32,60 +30,69 @@ FILTER = record(
 )
 
 
-def prepare(taps: Record, count: int, step: float) -> None:
-    taps["taps"], taps["step"], taps["decay"] = count, step, 1 - 1 / max(count, 1)
+def prepare(taps: Record, start: int, count: int, step: float) -> int:
+    """Returns where its memory ends."""
+    taps["start"], taps["taps"], taps["step"], taps["decay"] = start, count, step, 1 - 1 / max(count, 1)
+    return start + (count and 3 * count + LANES)
 
 
 @helper
 def reset(taps: Record) -> None:
-    taps.history[:] = taps.weights[:] = 0
+    """Its memory must be cleared too."""
     taps.recent[:] = 0
     taps.energy = taps.gain = 0
 
 
 @inline
-def update_weights(taps: Record) -> None:
+def update_weights(taps: Record, memory: Memory, count: int) -> None:
     """Before `adapt`: apply the last sample's update, and sum the older taps."""
-    head, gain = taps.head, F32(taps.gain)
-    weights = load(taps.weights, 0) + load(taps.stale, 0) * gain
-    store(taps.weights, 0, weights)
+    start, gain = taps.start, F32(taps.gain)
+    weights, newest = load(memory, start) + load(taps.stale, 0) * gain, start + count + taps.head
+    store(memory, start, weights)
     sums = weights * ZERO
-    for at in range(LANES, taps.taps, LANES):
-        weights = load(taps.weights, at) + load(taps.history, head + at + 1) * gain
-        store(taps.weights, at, weights)
-        sums = sums + weights * load(taps.history, head + at - 1)
+    for at in range(LANES, count, LANES):
+        weights = load(memory, start + at) + load(memory, newest + at + 1) * gain
+        store(memory, start + at, weights)
+        sums = sums + weights * load(memory, newest + at - 1)
     store(taps.sums, 0, sums)
 
 
 @inline
-def adapt(taps: Record, own_error: F32, newest: F32, scale: F32) -> F32:
+def _remember(taps: Record, memory: Memory, count: int, slot: int, value: F32) -> None:
+    memory[np.uint64(taps.start + count + slot)] = memory[np.uint64(taps.start + 2 * count + slot + 1)] = (
+        value
+    )
+
+
+@inline
+def adapt(taps: Record, memory: Memory, count: int, own_error: F32, newest: F32, scale: F32) -> F32:
     """Note the last prediction's error, take in the newest value, and predict the next."""
     previous = load(taps.recent, 0)
     recent = shift_in(previous, newest)
-    prediction = total(load(taps.sums, 0) + load(taps.weights, 0) * recent)
+    prediction = total(load(taps.sums, 0) + load(memory, taps.start) * recent)
     store(taps.stale, 0, previous)
     store(taps.recent, 0, recent)
     floor = scale * scale * DAMPING
     taps.gain = own_error * taps.step / (taps.energy + floor + own_error * own_error * ERROR_WEIGHT)
     taps.energy = taps.energy * taps.decay + floor + newest * newest
-    head = taps.head = taps.head - 1 if taps.head else taps.taps
-    taps.history[head] = taps.history[head + taps.taps + 1] = newest
+    taps.head = taps.head - 1 if taps.head else count
+    _remember(taps, memory, count, taps.head, newest)
     return F32(prediction)
 
 
 @helper
-def serialize(taps: Record, io: StateIO, scale: float, resolution: float) -> F32:
+def serialize(taps: Record, memory: Memory, io: StateIO, scale: float, resolution: float) -> F32:
     """Returns the prediction that the rounded state makes."""
     if not taps.taps:
         return ZERO
     taps.energy = positive(io, taps.energy, F32(scale * scale), 2)
     size, prediction = math.sqrt(np.float64(taps.energy) / taps.taps), ZERO
+    newest = taps.start + taps.taps + taps.head
     for at in range(taps.taps):
-        value = F32(multiple(io, taps.history[taps.head + at], size * resolution * 2, size / 2))
-        slot = (taps.head + at) % (taps.taps + 1)
-        taps.history[slot] = taps.history[slot + taps.taps + 1] = value
-        taps.weights[at] = multiple(io, taps.weights[at], resolution / 16, 1 / 64)
-        prediction += taps.weights[at] * value
-    store(taps.recent, 0, load(taps.history, taps.head))
+        value = F32(multiple(io, memory[np.uint64(newest + at)], size * resolution * 2, size / 2))
+        _remember(taps, memory, taps.taps, (taps.head + at) % (taps.taps + 1), value)
+        weight = F32(multiple(io, memory[np.uint64(taps.start + at)], resolution / 16, 1 / 64))
+        memory[np.uint64(taps.start + at)], prediction = weight, prediction + weight * value
+    store(taps.recent, 0, load(memory, newest))
     taps.gain = 0
     return prediction

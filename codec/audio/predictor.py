@@ -4,7 +4,8 @@ import numpy as np
 
 from zerodelay.audio import coupling, lattice, mixer, modulation, nlms, pitch, scale_factor
 from zerodelay.audio.mixer import CROSS, LONG, LOW_ORDER, PITCH, QUICK, SHORT
-from zerodelay.audio.records import F32, ZERO, Record, clamp, larger, record
+from zerodelay.audio.plan import plan_for
+from zerodelay.audio.records import F32, ZERO, Memory, Record, clamp, larger, record
 from zerodelay.audio.state_io import StateIO, multiple, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
@@ -40,22 +41,23 @@ FIRST_RATE, RATE_DECAY, LAST_RATE, OFFSET_RATE = F32(1 / 4), F32(25 / 32), F32(2
 QUIETEST_FLOAT = 2.0**-40
 
 
-def prepare(predictor: Record, config: Config, model: AudioModel, floor: float) -> None:
-    """`floor` is the least scale."""
+def prepare(predictor: Record, config: Config, model: AudioModel, floor: float) -> int:
+    """`floor` is the least scale. Returns the length of its memory."""
     cross_taps = model.cross_taps if config.channels > 1 else 0
     lattice.prepare(predictor["lattice"], model.stages, model.forgetting, model)
     lattice.prepare(predictor["quick"], model.quick_stages, model.quick_forgetting, model)
-    nlms.prepare(predictor["long"], model.long_taps, model.long_step)
-    nlms.prepare(predictor["short"], model.short_taps, model.short_step)
-    nlms.prepare(predictor["cross"], cross_taps, nlms.CROSS_STEP)
+    end = nlms.prepare(predictor["long"], 0, model.long_taps, model.long_step)
+    end = nlms.prepare(predictor["short"], end, model.short_taps, model.short_step)
+    end = nlms.prepare(predictor["cross"], end, cross_taps, nlms.CROSS_STEP)
+    end = pitch.prepare(predictor["pitch"], end, model.pitch_lags, model.pitch_rate)
+    end = pitch.prepare(predictor["envelope_pitch"], end, model.pitch_lags, model.pitch_rate / 2)
     ceiling = 2 * (config.full_scale if config.step else MAX_SAMPLE)
     scale_factor.prepare(predictor["scaling"], model, floor, ceiling)
-    for name, rate in ("pitch", model.pitch_rate), ("envelope_pitch", model.pitch_rate / 2):
-        predictor[name]["lags"], predictor[name]["rate"] = model.pitch_lags, rate
     predictor["mixer"]["power"] = mixer.POWER_FLOOR
     predictor["modulation"]["step"] = model.modulated * model.modulation_step / 64
-    predictor["extended"] = any((model.quick_stages, model.short_taps, cross_taps, model.pitch_lags))
-    predictor["mixed"] = any((predictor["extended"], model.long_taps, model.coupled))
+    plan = plan_for(model, config.channels)
+    predictor["extended"], predictor["mixed"] = plan.extended, plan.mixed
+    return end
 
 
 def state_numbers(model: AudioModel) -> int:
@@ -77,16 +79,18 @@ def update_slow(predictor: Record) -> None:
 
 
 @helper
-def reset(predictor: Record, sample: float, scale: F32) -> None:
+def reset(predictor: Record, memory: Memory, sample: float, scale: F32) -> None:
     """Begin again after silence, from a first sample."""
     scale_factor.reset(predictor.scaling, scale)
     lattice.reset(predictor.lattice, predictor.scaling.base_scale)
     lattice.reset(predictor.quick, predictor.scaling.base_scale)
+    for at in range(len(memory)):
+        memory[at] = 0
     nlms.reset(predictor.long)
     nlms.reset(predictor.short)
     nlms.reset(predictor.cross)
-    pitch.reset(predictor.pitch)
-    pitch.reset(predictor.envelope_pitch)
+    pitch.reset(predictor.pitch, memory)
+    pitch.reset(predictor.envelope_pitch, memory)
     predictor.mixer.corrections[:] = predictor.correction = 0
     predictor.offset, predictor.startup_rate = sample, FIRST_RATE
     update_slow(predictor)
@@ -103,14 +107,14 @@ def forget(predictor: Record) -> None:
 
 
 @inline
-def sum_corrections(predictor: Record) -> None:
+def sum_corrections(predictor: Record, stages: int, extended: bool) -> None:
     """All but the one that waits for the neighbour's next sample."""
-    mix, base = predictor.mixer, lattice.prediction(predictor.lattice)
-    filters = mixer.weighted(mix, LONG) + mixer.weighted(mix, CROSS)
-    if predictor.extended:
-        mix.corrections[QUICK] = (
-            lattice.prediction(predictor.quick) - base if predictor.quick.stages else ZERO
-        )
+    mix, base = predictor.mixer, lattice.prediction(predictor.lattice, stages)
+    filters = mixer.weighted(mix, LONG)
+    if extended:
+        filters += mixer.weighted(mix, CROSS)
+        quick = predictor.quick
+        mix.corrections[QUICK] = lattice.prediction(quick, quick.stages) - base if quick.stages else ZERO
         mix.corrections[LOW_ORDER] = predictor.lattice.partial[3] - base
         filters += mixer.weighted(mix, SHORT) + mixer.weighted(mix, PITCH)
         filters += mixer.weighted(mix, QUICK) + mixer.weighted(mix, LOW_ORDER)
@@ -125,7 +129,7 @@ def serialize_scale(predictor: Record, io: StateIO) -> None:
 
 
 @helper
-def serialize(predictor: Record, io: StateIO, precision: int) -> None:
+def serialize(predictor: Record, memory: Memory, io: StateIO, precision: int) -> None:
     base_scale, resolution = predictor.scaling.base_scale, 1 / (1 << precision)
     scale = np.float64(base_scale)
     distance = np.float64(positive(io, F32(abs(predictor.offset) + scale), base_scale, 0))
@@ -135,17 +139,17 @@ def serialize(predictor: Record, io: StateIO, precision: int) -> None:
     lattice.serialize(predictor.lattice, io, scale, resolution)
     if predictor.mixed:
         lattice.serialize(predictor.quick, io, scale, resolution)
-        predictor.mixer.corrections[LONG] = nlms.serialize(predictor.long, io, scale, resolution)
-        predictor.mixer.corrections[SHORT] = nlms.serialize(predictor.short, io, scale, resolution)
-        predictor.mixer.corrections[CROSS] = nlms.serialize(predictor.cross, io, scale, resolution)
+        predictor.mixer.corrections[LONG] = nlms.serialize(predictor.long, memory, io, scale, resolution)
+        predictor.mixer.corrections[SHORT] = nlms.serialize(predictor.short, memory, io, scale, resolution)
+        predictor.mixer.corrections[CROSS] = nlms.serialize(predictor.cross, memory, io, scale, resolution)
         predictor.mixer.corrections[PITCH] = 0
         mixer.serialize(predictor.mixer, io, resolution)
-        sum_corrections(predictor)
+        sum_corrections(predictor, predictor.lattice.stages, predictor.extended)
     if predictor.coupled:
         coupling.serialize(predictor.coupling, io, scale, resolution)
     if predictor.modulation.step:
         modulation.serialize(predictor.modulation, io)
-    pitch.reset(predictor.pitch)
-    pitch.reset(predictor.envelope_pitch)
+    pitch.reset(predictor.pitch, memory)
+    pitch.reset(predictor.envelope_pitch, memory)
     predictor.residual = 0
     update_slow(predictor)

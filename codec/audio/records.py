@@ -13,6 +13,8 @@ ZERO, ONE = F32(0), F32(1)
 Record = Any
 """A stage's numbers and state: an element of a structured array, whose fields kernels read by name."""
 Records = NDArray[np.void]
+Memory = NDArray[np.float32]
+"""The long arrays of a channel, or a row of them for each. Their lengths depend on the model."""
 
 
 def record(**fields: Any) -> np.dtype[np.void]:

@@ -11,7 +11,7 @@ from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, floats, recor
 from zerodelay.audio.state_io import StateIO, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
-from zerodelay.vector import LANES, at_least, at_most, load, store, total, with_lane
+from zerodelay.vector import LANES, Vector, at_least, at_most, load, lower_half, store, total, with_lane
 
 MEANS = 8
 PITCH_LANE = MEANS  # the lane that holds the magnitude from a pitch period ago
@@ -71,14 +71,20 @@ def update_slow(scaling: Record, startup_rate: F32) -> None:
 
 
 @inline
-def update_weights(scaling: Record, ratio: F32) -> None:
+def _used(v: Vector, pitched: bool) -> Vector:
+    """Without a pitch lane, the upper half has no weight."""
+    return v if pitched else lower_half(v)
+
+
+@inline
+def update_weights(scaling: Record, ratio: F32, pitched: bool) -> None:
     """Favour the means that predicted an error of `ratio` times the base scale."""
     weights, shares = (
         load(scaling.weights, 0),
         at_most(load(scaling.means, 0) * (ONE / scaling.base_scale), MAX_RATIO),
     )
     move = (smaller(ratio, MAX_RATIO) - ONE) * scaling.step
-    store(scaling.weights, 0, weights + weights * shares * move)
+    store(scaling.weights, 0, _used(weights + weights * shares * move, pitched))
 
 
 @inline
@@ -87,12 +93,12 @@ def set_pitch_prediction(scaling: Record, magnitude: F32) -> None:
 
 
 @inline
-def adapt(scaling: Record, magnitude: F32) -> F32:
+def adapt(scaling: Record, magnitude: F32, pitched: bool) -> F32:
     """Take in an error's magnitude, and return the mix. Only the last two operations wait for it."""
     means, rates = load(scaling.means, 0), load(scaling.rates, 0)
     faded = means - means * rates
-    store(scaling.means, 0, faded + rates * magnitude)
-    return F32(total(faded * load(scaling.weights, 0)) + magnitude * scaling.attack)
+    store(scaling.means, 0, _used(faded + rates * magnitude, pitched))
+    return F32(total(_used(faded * load(scaling.weights, 0), pitched)) + magnitude * scaling.attack)
 
 
 @inline

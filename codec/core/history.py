@@ -12,12 +12,14 @@ class History:
 
     def __init__(self, length: int, first: Array) -> None:
         self._length, self._pieces, self._frames = length, deque([first]), len(first)
+        self._most = length + length // 4  # Dropping pieces by the batch takes less time.
 
     def add(self, piece: Array) -> None:
         self._pieces.append(piece)
         self._frames += len(piece)
-        while self._frames - len(self._pieces[0]) >= self._length:
-            self._frames -= len(self._pieces.popleft())
+        if self._frames > self._most:
+            while self._frames - len(self._pieces[0]) >= self._length:
+                self._frames -= len(self._pieces.popleft())
 
     def latest(self) -> Array:
         """`length` frames, or all so far."""

@@ -10,6 +10,8 @@ from zerodelay.errors import InputError
 
 Chunk = ArrayLike | bytes | bytearray | memoryview
 
+BYTES = bytes, bytearray, memoryview
+
 FAINTEST_PEAK = 1e-10
 """Under this, float samples near the floor of a mode's scale, and each halving costs 6 dB."""
 
@@ -32,7 +34,7 @@ def as_frames(array: Array, channels: int) -> Array:
 
 def as_samples(frames: Array) -> Samples:
     """A copy as coders take it."""
-    return frames.astype(np.float64, order="C")
+    return frames.astype(np.float64, "C")
 
 
 def faint_channels(frames: Array) -> list[int]:
@@ -62,7 +64,7 @@ class Intake:
         bounded = options is not None and _clips_unasked(config, options)
         self._limit, self._mode = config.full_scale if bounded else MAX_SAMPLE, config.mode
         self._channels, self._dtype = config.channels, np.dtype(config.dtype).newbyteorder("<")
-        self._rest = b""
+        self._floats, self._rest = self._dtype.kind == "f", b""
         self._position = 0
         self.require(config)
 
@@ -72,7 +74,9 @@ class Intake:
 
     def take(self, chunk: Chunk) -> Array:
         rest = b""
-        if isinstance(chunk, bytes | bytearray | memoryview):
+        if type(chunk) is np.ndarray and not self._rest:
+            frames = as_frames(chunk, self._channels)
+        elif isinstance(chunk, BYTES):
             data = self._rest + bytes(chunk)
             whole = len(data) - len(data) % (self._channels * self._dtype.itemsize)
             frames, rest = (
@@ -82,7 +86,7 @@ class Intake:
         else:
             self.require_whole_frames()
             frames = as_frames(as_array(chunk), self._channels)
-        if frames.size and (frames.dtype != self._dtype or self._dtype.kind == "f"):
+        if (self._floats or frames.dtype != self._dtype) and frames.size:
             self._check(frames)
         if self._bounded and frames.size:
             self._check_precision(frames, self._bounded)

@@ -17,7 +17,7 @@ class Meter:
 
     def add(self, samples: Samples, decoded: Samples, config: Config) -> None:
         if config.step:
-            round_to_step(decoded, config.step, config.full_scale)
+            round_to_step(decoded, config.step, config.full_scale, decoded)
         decoded -= samples
         self._signal += np.einsum("ij,ij->", samples, samples)
         self._noise += np.einsum("ij,ij->", decoded, decoded)

@@ -27,7 +27,7 @@ class _Decoding(Protocol):
         """Do to this end's state what the encoder's `restart` did to its own."""
 
     def bridge(self, guess: Samples) -> None:
-        """Step over frames that were lost, given a guess at their samples."""
+        """Step over frames that were lost, given a guess at their samples, which it may overwrite."""
 
 
 class Decoding(_Decoding, Protocol):
@@ -54,8 +54,8 @@ class AnyEncoding(Protocol):
 
 
 class Encoding(AnyEncoding, Protocol):
-    def encode(self, samples: Samples, decoded: Samples, room: int | None = None) -> tuple[int, bytes]:
-        """How many frames fit in `room` bytes, and their payload. `decoded` gets what they become."""
+    def encode(self, samples: Samples, room: int | None = None) -> tuple[int, bytes]:
+        """How many frames fit in `room` bytes, and their payload. They are overwritten as decoded."""
 
     def charge(self, bits: float, overhead: float) -> None:
         """Count bits sent beside the payloads toward a bitrate, and expect `overhead` more for each frame."""

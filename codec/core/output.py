@@ -6,19 +6,20 @@ import numpy as np
 
 from zerodelay.bitstream.config import FULL_SCALE, Config
 from zerodelay.core.mode import Array, Samples
+from zerodelay.intrinsics import flat
 from zerodelay.jit import kernel
 
 
 def finish(decoded: Samples, config: Config, dtype: str) -> Array:
-    """Round and saturate as the source was, then scale to `dtype`. This overwrites `decoded`."""
+    """Round and saturate as the source was, then scale to `dtype`. This may overwrite `decoded`."""
+    if dtype == config.dtype:
+        return _rounded(decoded, config.step, dtype) if config.step else decoded.astype(dtype, copy=False)
     if config.step:
-        round_to_step(decoded, config.step, config.full_scale)
-    if dtype != config.dtype:
-        if config.dtype == "float32":
-            decoded[:] = decoded.astype(np.float32)
-        decoded *= FULL_SCALE[dtype] / config.full_scale
-        return saturated(decoded, dtype)
-    return decoded.astype(dtype, copy=False)
+        round_to_step(decoded, config.step, config.full_scale, decoded)
+    elif config.dtype == "float32":
+        decoded[:] = decoded.astype(np.float32)
+    decoded *= FULL_SCALE[dtype] / config.full_scale
+    return saturated(decoded, dtype)
 
 
 def converted(samples: Array, dtype: str) -> Array:
@@ -35,16 +36,25 @@ def checksum_of(frames: Array, dtype: str, start: int) -> int:
 
 
 def saturated(samples: Samples, dtype: str) -> Array:
-    """Samples that are in a dtype's units, as that dtype. This overwrites them."""
-    if dtype.startswith("int"):
-        round_to_step(samples, 1.0, FULL_SCALE[dtype])
-    return samples.astype(dtype, copy=False)
+    """Samples that are in a dtype's units, as that dtype."""
+    return _rounded(samples, 1.0, dtype) if dtype.startswith("int") else samples.astype(dtype, copy=False)
+
+
+def _rounded(samples: Samples, step: float, dtype: str) -> Array:
+    round_to_step(samples, step, FULL_SCALE[dtype], output := np.empty(samples.shape, dtype))
+    return output
 
 
 @kernel
-def round_to_step(frames: Samples, step: float, full_scale: float) -> None:
-    samples, steps, lowest, highest = frames.reshape(frames.size), 1 / step, -full_scale, full_scale - step
+def round_to_step(frames: Samples, step: float, full_scale: float, rounded: Array) -> None:
+    samples, output, steps, lowest, highest = (
+        flat(frames),
+        flat(rounded),
+        1 / step,
+        -full_scale,
+        full_scale - step,
+    )
     for at in range(len(samples)):
         sample = np.rint(samples[at] * steps) * step
         sample = sample if sample > lowest else lowest
-        samples[at] = sample if sample < highest else highest
+        output[at] = sample if sample < highest else highest

@@ -37,9 +37,9 @@ class PackedEncoder:
     def restart_interval(self) -> int:
         return self.coder.restart_interval
 
-    def encode(self, samples: Samples, decoded: Samples, room: int | None = None) -> tuple[int, bytes]:
+    def encode(self, samples: Samples, room: int | None = None) -> tuple[int, bytes]:
         """The caller knows how many frames fit."""
-        self.coder.encode(samples, symbols := np.empty(samples.shape, np.uint8), decoded)
+        self.coder.encode(samples.copy(), symbols := np.empty(samples.shape, np.uint8), samples)
         return len(samples), pack(symbols, self._levels)
 
     def restart(self) -> bytes:
@@ -53,13 +53,13 @@ class Packed:
     """See `zerodelay.core.mode.Mode`."""
 
     def __init__(self, symbols: Mode[SymbolEncoding, SymbolDecoding]) -> None:
-        self.symbols, self.OPTIONS = symbols, symbols.OPTIONS
+        self._symbols, self.OPTIONS = symbols, symbols.OPTIONS
 
     def plan(self, config: Config, options: ModeOptions, packets: bool) -> bytes:
-        return self.symbols.plan(config, options, packets)
+        return self._symbols.plan(config, options, packets)
 
     def encoder(self, config: Config, options: ModeOptions, packets: bool, position: int) -> PackedEncoder:
-        return PackedEncoder(self.symbols.encoder(config, options, packets, position), config.levels)
+        return PackedEncoder(self._symbols.encoder(config, options, packets, position), config.levels)
 
     def decoder(self, config: Config, position: int = 0, state: bytes = b"") -> PackedDecoder:
-        return PackedDecoder(self.symbols.decoder(config, position, state), config.levels)
+        return PackedDecoder(self._symbols.decoder(config, position, state), config.levels)

@@ -15,14 +15,18 @@ A path's loss is then the quantizer's squared error less the samples' sum of squ
 Decoders run this too, so it uses nothing but IEEE arithmetic in a written order.
 """
 
+import inspect
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from zerodelay.generator import random_uniform
-from zerodelay.jit import inline, kernel
+from zerodelay.intrinsics import on_stack
+from zerodelay.jit import helper, inline, kernel
 from zerodelay.vector import LANE_NUMBERS, LANES, Vector, at_least, load, sqrt, store, where_below
+
+MAX_WIDTH = 4096
 
 IMPOSSIBLE = -1e300
 """The log weight of a node from which no path leads on."""
@@ -34,7 +38,7 @@ class Graph(NamedTuple):
     grid: NDArray[np.float64]  # rising, then padding as far as the last band reaches
     points: int  # the grid's length without the padding
     first: NDArray[np.int64]  # one for each level, strictly rising
-    width: int  # a multiple of LANES, at most 4096
+    width: int  # a multiple of LANES, at most MAX_WIDTH
 
 
 class Histogram(NamedTuple):
@@ -87,8 +91,8 @@ def _through(graph: Graph, seen: Histogram, rate: float, start: int, point: int,
     return where_below(load(LANE_NUMBERS, 0), point - start, weights, IMPOSSIBLE)
 
 
-@kernel
-def push_weights(graph: Graph, seen: Histogram, rate: float, onward: NDArray[np.float64]) -> None:
+@helper
+def _push_weights(graph: Graph, seen: Histogram, rate: float, onward: NDArray[np.float64]) -> None:
     """Fill `onward[k, n]` with ln of the sum of exp(-rate * loss) over the paths from node n of level k."""
     last = len(graph.first) - 1
     for node in range(0, graph.width, LANES):
@@ -124,8 +128,8 @@ def _choices(graph: Graph, seen: Histogram, rate: float, below: int, start: int,
     return where_below(load(LANE_NUMBERS, 0), below + 1 - start, IMPOSSIBLE, weights)
 
 
-@kernel
-def draw_path(
+@helper
+def _draw_path(
     graph: Graph,
     seen: Histogram,
     rate: float,
@@ -134,7 +138,7 @@ def draw_path(
     path: NDArray[np.int64],
 ) -> None:
     """Fill `path` with the grid points of a quantizer drawn by the weights that `push_weights` left."""
-    running = np.empty(graph.width)
+    running = on_stack(MAX_WIDTH, np.float64)[: graph.width]
     below = -1
     for level, first in enumerate(graph.first):
         for node in range(0, graph.width, LANES):
@@ -150,3 +154,20 @@ def draw_path(
         while node < graph.width - 1 and running[node] <= target:
             node += 1
         below = path[level] = first + node
+
+
+@helper
+def draw_quantizer(
+    graph: Graph,
+    seen: Histogram,
+    rate: float,
+    onward: NDArray[np.float64],
+    seed: np.uint64,
+    path: NDArray[np.int64],
+) -> None:
+    """Both, for other kernels."""
+    _push_weights(graph, seen, rate, onward)
+    _draw_path(graph, seen, rate, onward, seed, path)
+
+
+push_weights, draw_path = kernel(inspect.unwrap(_push_weights)), kernel(inspect.unwrap(_draw_path))

@@ -23,11 +23,12 @@ MAX_PULL = 1 << 31
 
 @cache
 def ready_to_receive() -> None:
-    ready_to_decode_any_stream()
+    ready_to_decode_any_stream(packets=True)
     concealer, block = Concealer(8000, 1, "int16"), np.ones((1, 1))
     concealer.play(block.astype("int16"), splice=False)
     concealer.conceal(1)
     envelope.peak_and_step(block)
+    loudness.least_power(block, 1)
     loudness.glide(block, 1.0, 1.0, 1.0)
     skew.lower_hull_slope(np.arange(2.0), np.arange(2.0))
     skew.lowest_line(0.0, np.arange(2.0), np.arange(2.0), 1.0)

@@ -3,6 +3,7 @@
 import secrets
 from typing import Unpack
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from zerodelay.bitstream import packets, parity, sealing
@@ -11,7 +12,7 @@ from zerodelay.bitstream.container import restart_body
 from zerodelay.bitstream.packets import Datagram, frames_that_fit
 from zerodelay.checks import known_options, whole_number
 from zerodelay.core.intake import Chunk, as_samples
-from zerodelay.core.mode import Samples
+from zerodelay.core.mode import Array
 from zerodelay.core.options import CodingOptions, frames_in
 from zerodelay.live import loudness
 from zerodelay.live.budget import DATA_PER_RESTART_BYTE, Budget
@@ -68,6 +69,10 @@ class PacketEncoder(RestartingEncoder):
         self._changed = False
         self.reset()
 
+    def _get_ready(self) -> None:
+        super()._get_ready()
+        loudness.measure(np.ones((1, 1)), self._config)
+
     def encode(self, chunk: Chunk) -> list[bytes]:
         """The datagrams to send now, in order. `chunk` may be raw little-endian PCM too."""
         with self._lock.held:
@@ -75,7 +80,7 @@ class PacketEncoder(RestartingEncoder):
                 self._budget.check(self._config.bitrate)
             frames, datagrams, first = self._intake.take(chunk), [], self._position
             while (start := self._position - first) < len(frames):
-                datagrams += self._send(as_samples(frames[start : start + self._longest]))
+                datagrams += self._send(frames[start : start + self._longest])
             return list(map(self._sealer.seal, datagrams)) if self._sealer else datagrams
 
     def _longest_packet(self) -> int:
@@ -94,7 +99,7 @@ class PacketEncoder(RestartingEncoder):
         if not self._changed:
             self._session, self._changed = packets.next_session(self._session), True
 
-    def _send(self, frames: Samples) -> list[bytes]:
+    def _send(self, frames: Array) -> list[bytes]:
         """A data packet with as many of the frames as fit, and what is due before and after it."""
         config, position, kind = self._config, self._position, packets.DATA
         datagrams, self._waiting = self._waiting, []
@@ -107,9 +112,9 @@ class PacketEncoder(RestartingEncoder):
 
         if config.bitrate:
             self._budget.charge(self._coder, config, config.bitrate, len(frames))
-        frames, payload = self._code(frames, packets.MAX_PAYLOAD - self._overhead - VARIABLE_EXTRAS)
+        count, payload = self._code(frames, packets.MAX_PAYLOAD - self._overhead - VARIABLE_EXTRAS)
         packet = packets.data_packet(
-            kind, loudness.measure(frames, config), position, len(frames), payload, config
+            kind, loudness.measure(as_samples(frames[:count]), config), position, count, payload, config
         )
         datagrams.append(packet.to_bytes(self._session))
         self._bytes_to_restart -= len(datagrams[-1])

@@ -143,8 +143,8 @@ class _Run:
         cuts = [*range(self._done, stop, max(1, CHUNK_SAMPLES // self.config.channels)), stop]
         for part in (slice(*ends) for ends in pairwise(cuts)):
             samples = as_samples(self.frames[part])
-            raw = np.empty(samples.shape)
-            self.size += len(self._coder.encode(samples, raw)[1])
+            raw = samples.copy()
+            self.size += len(self._coder.encode(raw)[1])
             if model := self._model:
                 self.proven_loss += float(np.square(samples.clip(model.low, model.high) - raw).sum())
             decoded = finish(raw, self.config, self.config.dtype)

@@ -7,10 +7,10 @@ import numpy as np
 from zerodelay.bitstream.config import Config
 from zerodelay.checks import known_options
 from zerodelay.core.history import History
-from zerodelay.core.intake import Intake
+from zerodelay.core.intake import Intake, as_samples
 from zerodelay.core.lock import Lock
 from zerodelay.core.meter import Meter
-from zerodelay.core.mode import AnyEncoding, Encoding, ModeOptions, Samples
+from zerodelay.core.mode import AnyEncoding, Array, Encoding, ModeOptions
 from zerodelay.errors import InputError
 from zerodelay.stream.modes import RATES, at_rate, mode_of, rate_in
 from zerodelay.stream.warmup import Ready, ready_to_encode
@@ -55,16 +55,16 @@ class RestartingEncoder(BaseEncoder[Encoding]):
         super().__init__(config, options, mode_of(config).encoder(config, options, self._packets, 0), measure)
         self._history = History(TRAINING_FRAMES, np.empty((0, config.channels)))
 
-    def _code(self, samples: Samples, room: int | None = None) -> tuple[Samples, bytes]:
-        """The frames that fit, and their payload."""
-        frames, payload = self._coder.encode(samples, decoded := np.empty(samples.shape), room)
-        if frames < len(samples):
-            samples, decoded = samples[:frames], decoded[:frames]
-        self._history.add(samples)
-        self._position += frames
+    def _code(self, frames: Array, room: int | None = None) -> tuple[int, bytes]:
+        """How many of the frames fit, and their payload."""
+        count, payload = self._coder.encode(decoded := as_samples(frames), room)
+        if count < len(frames):
+            frames, decoded = frames[:count], decoded[:count]
+        self._history.add(frames[-TRAINING_FRAMES:].copy() if count > TRAINING_FRAMES else frames.copy())
+        self._position += count
         if self._meter:
-            self._meter.add(samples, decoded, self._config)
-        return samples, payload
+            self._meter.add(as_samples(frames), decoded, self._config)
+        return count, payload
 
     @known_options
     def change(
@@ -87,7 +87,7 @@ class RestartingEncoder(BaseEncoder[Encoding]):
         """The new coder first learns from the latest input, since one that knew nothing would click."""
         past, clipped = self._history.latest(), self.clipped
         coder = mode_of(config).encoder(config, self._options, self._packets, self._position - len(past))
-        coder.encode(past, np.empty_like(past))
+        coder.encode(as_samples(past))
         self._config, self._coder, self._clipped_before = config, coder, clipped - coder.clipped
         self._intake.require(config)
         self._restart_due = True

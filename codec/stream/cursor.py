@@ -63,8 +63,8 @@ class Cursor:
             raise self.failure
         return None
 
-    def put_back(self, blocks: list[Block]) -> None:
-        self._decoded.extendleft(reversed(blocks))
+    def put_back(self, block: Block) -> None:
+        self._decoded.appendleft(block)
 
     def _next_block(self, start: int, stop: int, dtype: str) -> Block | None:
         try:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from zerodelay.bitstream.config import LIMITS, Config
 from zerodelay.bitstream.container import CLOSING_SIZE, MAX_BLOCK_SAMPLES, StreamWriter
 from zerodelay.checks import known_options
-from zerodelay.core.intake import FAINTEST_PEAK, Chunk, as_array, as_frames, as_samples, faint_channels
+from zerodelay.core.intake import FAINTEST_PEAK, Chunk, as_array, as_frames, faint_channels
 from zerodelay.core.options import CodingOptions, StreamOptions, frames_in
 from zerodelay.core.output import checksum_of
 from zerodelay.errors import ClippingWarning, InputError, UnderflowWarning
@@ -76,7 +76,7 @@ class Encoder(RestartingEncoder):
             # Restart points keep to fixed places, so that how the input is cut cannot change the sound.
             room = self._interval - self._position % self._interval
             count = min(len(frames), room, MAX_BLOCK_SAMPLES // config.channels)
-            pieces.append(self._writer.block(count, self._code(as_samples(frames[:count]))[1]))
+            pieces.append(self._writer.block(count, self._code(frames[:count])[1]))
             if config.goal == "lossless":
                 self._checksum = checksum_of(frames[:count], config.dtype, self._checksum or 0)
             frames, self._restart_due = frames[count:], count == room

@@ -29,10 +29,10 @@ from zerodelay.errors import InputError
 from zerodelay.stream.precision import NATURAL_SUBTYPES
 
 BY_FORMAT_AND_NAME: dict[tuple[int, str], Mode[Encoding, Decoding]] = {
-    (FIXED_RATE, "audio"): Packed(fixed),
+    (FIXED_RATE, "audio"): fixed.PAYLOADS,
     (FIXED_RATE, "universal"): Packed(universal),
     (FIXED_RATE, "tracking"): Packed(universal),
-    (VARIABLE_RATE, "audio"): variable,
+    (VARIABLE_RATE, "audio"): variable.PAYLOADS,
 }
 RATES = ("bits", "levels", "bitrate", "lossless", "max_error")
 
@@ -42,9 +42,9 @@ def mode_of(config: Config) -> Mode[Encoding, Decoding]:
 
 
 def symbol_mode_of(config: Config) -> Mode[SymbolEncoding, SymbolDecoding]:
-    if not isinstance(mode := mode_of(config), Packed):
+    if config.goal:
         raise InputError(f"bare symbols have a fixed rate: for {config.goal}, use Encoder or PacketEncoder")
-    return mode.symbols
+    return fixed.SYMBOLS if config.mode == "audio" else universal
 
 
 def given(options: Mapping[str, object]) -> dict[str, Any]:

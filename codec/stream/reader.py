@@ -24,6 +24,7 @@ from zerodelay.stream.timeline import Gap, GapWarning, Timeline
 
 CORES = os.cpu_count() or 1
 ENDLESS = 1 << 62
+MOST_RESERVED = 1 << 26  # samples
 SMALL_FILE = 1 << 14  # bytes, up to which starting a thread costs more than it saves
 
 
@@ -144,18 +145,22 @@ class Reader:
 
     def read(self) -> Array:
         """All the blocks still to come as one array, in the shape that was encoded."""
-        blocks: list[Block] = []
         with self._lock.held:
+            # A closing chunk can be forged, so its count is only a guess at the room needed.
+            expected = min(self.frames or 0, MOST_RESERVED // self.config.channels)
+            samples, first, count = np.empty((expected, self.config.channels), self._dtype), 0, 0
             try:
                 while block := self._next_block():
-                    blocks.append(block)
+                    first, stop = block.first - count, count + len(block.samples)
+                    if stop > len(samples):
+                        samples.resize((stop + stop // 8, self.config.channels), refcheck=False)
+                    samples[count:stop], count = block.samples, stop
             except BaseException:
-                if blocks:  # Iterating can still get what lies before the fault.
-                    self._cursor.put_back(blocks)
-                    self._start = self._reached = blocks[0].first
+                if count:  # Iterating can still get what lies before the fault.
+                    self._cursor.put_back(Block(first, samples[:count]))
+                    self._start = self._reached = first
                 raise
-        empty = np.empty((0, self.config.channels), self._dtype)
-        samples = np.concatenate([empty, *(block.samples for block in blocks)])
+        samples.resize((count, self.config.channels), refcheck=False)
         return samples[:, 0] if self.config.flat and self.config.channels == 1 else samples
 
     def _require_open(self) -> None:
@@ -180,7 +185,7 @@ class Reader:
         try:
             require_fit(self._cursor.timeline.precisions, block.stop, dtype, subtype)
         except PrecisionError:
-            self._cursor.put_back([block])
+            self._cursor.put_back(block)
             raise
 
     def _seek(self) -> None:

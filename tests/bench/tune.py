@@ -19,7 +19,7 @@ from measures import load_classes, segmental_snr, snr
 
 from zerodelay.audio.fixed import presets as fixed
 from zerodelay.audio.fixed.coders import FixedEncoder
-from zerodelay.audio.options import kind_of
+from zerodelay.audio.presets import kind_of
 from zerodelay.audio.variable import presets as variable
 from zerodelay.audio.variable.coders import VariableEncoder
 from zerodelay.bitstream.config import Config
@@ -57,8 +57,8 @@ def score(clip, config, model):
     if config.goal:
         encoder = VariableEncoder(config)
         parts = np.split(samples, range(PACKET_FRAMES, len(samples) * model.self_contained, PACKET_FRAMES))
-        return -48 * sum(len(encoder.encode(part, part.copy())[1]) for part in parts) / samples.size
-    FixedEncoder(config).encode(samples / 32768, np.empty(samples.shape, np.uint8), samples)
+        return -48 * sum(len(encoder.encode(part)[1]) for part in parts) / samples.size
+    FixedEncoder(config).encode(samples := samples / 32768)
     decoded, share = samples * 32768, 0.5 if config.levels < 4 else 0.25
     # With a finer step, the measure's floor hides nothing at high rates.
     return segmental_snr(clip, decoded, min(16 / config.levels, 1)) + share * snr(clip, decoded)

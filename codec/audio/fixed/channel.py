@@ -2,9 +2,9 @@
 
 from zerodelay.audio import predictor, shaper
 from zerodelay.audio.fixed import dither, learner, limiter, mute, quantizer
-from zerodelay.audio.options import MUTE_HANGOVER
 from zerodelay.audio.predictor import QUIETEST_FLOAT
-from zerodelay.audio.records import F32, ONE, Record, record
+from zerodelay.audio.presets import MUTE_HANGOVER
+from zerodelay.audio.records import F32, ONE, Memory, Record, record
 from zerodelay.audio.state_io import StateIO, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
@@ -21,30 +21,34 @@ CHANNEL = record(
 )
 
 
-def prepare(channel: Record, config: Config, model: AudioModel) -> None:
+def prepare(channel: Record, config: Config, model: AudioModel) -> int:
+    """Returns the length of its memory."""
     levels = config.levels
     # At the floor the inner levels are under half a step apart, so a quiet source comes back exactly.
-    predictor.prepare(channel["predictor"], config, model, config.step * levels / 16 or QUIETEST_FLOAT)
+    length = predictor.prepare(
+        channel["predictor"], config, model, config.step * levels / 16 or QUIETEST_FLOAT
+    )
     hangover = int(config.samplerate * MUTE_HANGOVER)
     mute.prepare(channel["mute"], levels, hangover, config.step or QUIETEST_FLOAT, config.full_scale)
     quantizer.prepare(channel["quantizer"], model, levels, float(learner.expand(model, 1 - 1 / levels)))
     channel["limiter"]["on"] = channel["predictor"]["mixed"] or levels < 16
     channel["dither"]["on"], channel["dither"]["seed"] = levels == 2, config.seed
+    return length
 
 
 @helper
-def unmute(channel: Record, sample: float, scale: F32) -> None:
-    predictor.reset(channel.predictor, sample, scale)
+def unmute(channel: Record, memory: Memory, sample: float, scale: F32) -> None:
+    predictor.reset(channel.predictor, memory, sample, scale)
     channel.limiter.peak, channel.dither.sign = channel.predictor.scaling.base_scale, ONE
     channel.shaper.pending[:] = channel.mute.mute_count = 0
 
 
 @helper
-def serialize(channel: Record, io: StateIO, precision: int) -> None:
+def serialize(channel: Record, memory: Memory, io: StateIO, precision: int) -> None:
     """Round the channel's state and write it, or read it."""
     mute.serialize(channel.mute, io)
     predictor.serialize_scale(channel.predictor, io)
     if channel.limiter.on:
         channel.limiter.peak = positive(io, channel.limiter.peak, channel.predictor.scaling.base_scale, 1)
-    predictor.serialize(channel.predictor, io, precision)
+    predictor.serialize(channel.predictor, memory, io, precision)
     channel.dither.sign, channel.dither.dither_count = ONE, 0

@@ -13,6 +13,5 @@ DITHER = record(seed="u8", dither_count="i8", sign="f4", on="?")
 
 @inline
 def advance(dither: Record) -> None:
-    if dither.on:
-        dither.dither_count += 1
-        dither.sign = -ONE if random_uniform(dither.seed, dither.dither_count) < 0.5 else ONE
+    dither.dither_count += 1
+    dither.sign = -ONE if random_uniform(dither.seed, dither.dither_count) < 0.5 else ONE

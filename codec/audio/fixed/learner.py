@@ -15,7 +15,7 @@ from zerodelay.audio.fixed.quantizer import KNOTS, MAX_LEVELS, fill_tables
 from zerodelay.audio.records import ONE, Record, record
 from zerodelay.audio.state_io import StateIO, positive
 from zerodelay.bitstream.audio_model import AudioModel
-from zerodelay.core.quantizer_graph import Graph, Histogram, draw_path, push_weights
+from zerodelay.core.quantizer_graph import Graph, Histogram, draw_quantizer
 from zerodelay.generator import random_bits
 from zerodelay.jit import helper
 from zerodelay.vector import LANES
@@ -132,15 +132,17 @@ def _place_bands(learner: Record, quantizer: Record) -> None:
 @helper
 def draw(learner: Record, quantizer: Record, position: int) -> None:
     """Draw a channel's quantizer from frame `position` on. Equal channels get equal ones."""
+    frozen = learner.prior_share == 1
+    if frozen and quantizer.drawn:  # It would be the same again.
+        return
+    quantizer.drawn = True
     _accumulate(learner, quantizer)
     _place_bands(learner, quantizer)
     graph = Graph(learner.grid[:], learner.points, learner.first[: quantizer.count], LANES)
     seen = Histogram(learner.counts[:], learner.sums[:])
     rate = learner.rate / learner.counts[2 * learner.points]
-    frozen = learner.prior_share == 1
     seed = random_bits(learner.seed, 0 if frozen else position)
-    push_weights(graph, seen, rate, learner.onward[:])
-    draw_path(graph, seen, rate, learner.onward[:], seed, learner.path[:])
+    draw_quantizer(graph, seen, rate, learner.onward[:], seed, learner.path[:])
     for symbol in range(quantizer.count):
         quantizer.levels[symbol] = learner.grid[learner.path[symbol]] + learner.bias
     fill_tables(quantizer)

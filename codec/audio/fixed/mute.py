@@ -48,6 +48,12 @@ def muted(mute: Record) -> bool:
 
 
 @inline
+def stays(mute: Record) -> bool:
+    """Whether a muted channel's next zero changes nothing, so that it needs no coding."""
+    return bool(mute.unary_count == mute.zero_run == 0 and not mute.sending)
+
+
+@inline
 def mute_pending(mute: Record) -> bool:
     """The symbols may be the mute sequence's, and so say nothing of the input."""
     return bool(mute.mute_count >= PENDING_FROM)

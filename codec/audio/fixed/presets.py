@@ -5,19 +5,20 @@ tests/bench/tune.py searches for them.
 
 import numpy as np
 
-from zerodelay.audio.options import kind_of
+from zerodelay.audio.presets import for_packets, kind_of, plans_of
 from zerodelay.audio.shaper import Shape
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 
 RESTART_SHARE = 0.008  # of a byte stream
+MOST_DRAWN = 256  # levels in all. More would make a packet with a restart point late, and gain under 0.1 dB.
 
 # fmt: off
 PREDICTORS = {
     ("fast", "narrow"): AudioModel(stages=16, forgetting=0.018, taper=0.2),
     ("fast", "mono"): AudioModel(stages=16, forgetting=0.0045, taper=0.06),
     ("fast", "wide"): AudioModel(stages=16, forgetting=0.0045, taper=0.06),
-    ("normal", "narrow"): AudioModel(stages=16, forgetting=0.0145, taper=0.22, long_taps=128, long_step=0.64,
+    ("normal", "narrow"): AudioModel(stages=16, forgetting=0.0145, taper=0.22, long_taps=96, long_step=0.55,
         coupled=True, modulated=True, modulation_step=0.01, block=2048),
     ("normal", "mono"): AudioModel(stages=32, forgetting=0.0035, taper=0.045, long_taps=192, long_step=0.3,
         modulated=True, modulation_step=0.005, block=8192),
@@ -64,6 +65,8 @@ WIDE_QUANTIZERS = NARROW_QUANTIZERS | {
 }
 # fmt: on
 
+PLANS = plans_of(PREDICTORS, for_packets)
+
 
 def model_for(config: Config, effort: str, learn: bool = True, packets: bool = False) -> AudioModel:
     kind, bits = kind_of(config), (config.levels - 1).bit_length()
@@ -75,11 +78,10 @@ def model_for(config: Config, effort: str, learn: bool = True, packets: bool = F
         )
     # A draw takes time in proportion to the levels.
     model = model._replace(effort=effort, block=max(model.block, 32 << bits), state_precision=max(bits, 3))
-    if packets:  # They restart so often that long filters would not repay their bytes.
-        model = model._replace(stages=min(model.stages, 32 if effort == "best" else 16), quick_stages=0)
-        model = model._replace(long_taps=0, short_taps=0, cross_taps=0)
-        model = model._replace(state_precision=max(bits - 1, 1), pooling=8)
-    return model if learn else model._replace(prior=1, block=2**16)
+    if packets:
+        model = for_packets(model)._replace(state_precision=max(bits - 1, 1), pooling=8)
+        learn &= config.channels * config.levels < MOST_DRAWN or kind == "narrow"
+    return model if learn else model._replace(prior=1, block=2**16, pooling=64)
 
 
 def shape_for(config: Config, packets: bool = False) -> Shape:

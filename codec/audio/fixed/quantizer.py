@@ -30,6 +30,7 @@ QUANTIZER = record(
     boost_step="f8",
     boost_growth="f8",
     boost_decay="f8",
+    drawn="?",
 )
 
 FAR = F32("inf")

@@ -1,30 +1,10 @@
 """The audio mode at a variable rate: a uniform quantizer and a range coder behind the same predictor.
 
-The step meets a bitrate, bounds the error, or is the source's own, which loses nothing. The functions here
-are those of `zerodelay.core.mode.Mode`.
+The step meets a bitrate, bounds the error, or is the source's own, which loses nothing.
 """
 
-from collections.abc import Mapping
-
-from zerodelay.audio import options as audio_options
+from zerodelay.audio.mode import AudioMode
 from zerodelay.audio.variable import presets
 from zerodelay.audio.variable.coders import VariableDecoder, VariableEncoder
-from zerodelay.bitstream.config import Config
-from zerodelay.core.mode import ModeOptions
 
-OPTIONS: Mapping[str, set[str]] = audio_options.NAMES
-
-
-def plan(config: Config, options: ModeOptions, packets: bool) -> bytes:
-    effort, learn, _ = audio_options.checked(options)
-    return presets.model_for(config, effort, learn, packets).to_bytes(config.version)
-
-
-def encoder(config: Config, options: ModeOptions, packets: bool, position: int) -> VariableEncoder:
-    coder = VariableEncoder(config, position)
-    coder.shape_noise(presets.shape_for(config, packets), audio_options.checked(options).shaping)
-    return coder
-
-
-def decoder(config: Config, position: int = 0, state: bytes = b"") -> VariableDecoder:
-    return VariableDecoder(config, position, state)
+PAYLOADS = AudioMode(presets, VariableEncoder, VariableDecoder)

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zerodelay.audio.records import F32, Record, clamp, record
+from zerodelay.audio.records import F32, Record, record
 from zerodelay.bitstream import golomb, range_coder
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.range_coder import SYMBOLS, TOTAL, Distribution, RangeCoder
+from zerodelay.intrinsics import rarely
 from zerodelay.jit import helper, inline
 
 LARGE, ESCAPE = SYMBOLS - 2, SYMBOLS - 1  # an index beyond the table, and side information instead of one
@@ -37,6 +38,7 @@ TABLES = record(
 )
 
 _LEAST_BITS = int(LEAST_RATIO.view(np.int32))
+_LAST_PLACE = int(MOST_RATIO.view(np.int32)) - _LEAST_BITS >> 20
 
 
 class Context(NamedTuple):
@@ -86,14 +88,14 @@ def rebuild(tables: Record, row: int) -> None:
 @inline
 def context(ratio: F32) -> Context:
     """For a scale of so many steps."""
-    place = int(F32(clamp(ratio, LEAST_RATIO, MOST_RATIO)).view(np.int32)) - _LEAST_BITS >> 20
+    place = max(0, min(int(F32(ratio).view(np.int32)) - _LEAST_BITS >> 20, _LAST_PLACE))
     return Context(min(place, DIRECT_ROWS + (place & 7)), max((place - DIRECT_ROWS >> 3) + 1, 0))
 
 
 @inline
 def reach(context: Context, symbols: int) -> float:
-    """Indices under this in size need no more than so many symbols."""
-    return float(symbols // 2 << context.raw_bits) - 1
+    """Indices under this in size need no more than so many symbols, and are exact in a float64."""
+    return float(min(symbols // 2 << min(context.raw_bits, 46), 1 << 50) - 1)
 
 
 @inline
@@ -101,18 +103,22 @@ def code(coder: RangeCoder, tables: Record, context: Context, index: int) -> int
     """Write or read an index, or `ESCAPED`."""
     row, raw_bits = context
     number = golomb.fold(index)
-    high = number >> raw_bits
     table = Distribution(tables.edges, tables.widths, row * SYMBOLS)
-    symbol = range_coder.symbol(coder, table, ESCAPE if index == ESCAPED else min(high, LARGE))
+    symbol = range_coder.symbol(coder, table, ESCAPE if index == ESCAPED else min(number >> raw_bits, LARGE))
     if tables.learning:
         tables.counts[np.uint64(table.start + symbol)] += INCREMENT
         tables.seen[np.uint64(row)] += 1
-        if tables.seen[np.uint64(row)] == REBUILD_INTERVAL:
+        if rarely(tables.seen[np.uint64(row)] == REBUILD_INTERVAL):
             rebuild(tables, row)
-    if symbol < LARGE and raw_bits < range_coder.WORD:
-        return golomb.unfold(symbol << raw_bits | range_coder.bits(coder, number, raw_bits))
-    if symbol == ESCAPE:
-        return ESCAPED
-    if symbol == LARGE:
-        symbol = min(LARGE + range_coder.exp_golomb(coder, high - LARGE, LARGE_ORDER), 1 << 60 - raw_bits)
-    return golomb.unfold(symbol << raw_bits | range_coder.many_bits(coder, number, raw_bits))
+    if rarely(symbol >= LARGE):
+        return ESCAPED if symbol == ESCAPE else _code_large(coder, number, raw_bits)
+    low = range_coder.bits(coder, number, raw_bits)
+    return index if coder.writing else golomb.unfold(symbol << raw_bits | low)
+
+
+@helper
+def _code_large(coder: RangeCoder, number: int, raw_bits: int) -> int:
+    high = LARGE + range_coder.exp_golomb(coder, (number >> raw_bits) - LARGE, LARGE_ORDER)
+    return golomb.unfold(
+        min(high, 1 << 60 - raw_bits) << raw_bits | range_coder.many_bits(coder, number, raw_bits)
+    )

@@ -1,20 +1,25 @@
 """The compiled entry points: a block of frames, and the state at a restart point."""
 
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
-from numpy.typing import NDArray
 
 from zerodelay.audio import predictor, shaper
+from zerodelay.audio.plan import Plan, resolved
 from zerodelay.audio.prediction import SLOW_INTERVAL, WEIGHTS_INTERVAL
-from zerodelay.audio.records import Record, Records, record
+from zerodelay.audio.records import Memory, Record, Records, record
 from zerodelay.audio.state_io import StateIO, integer
 from zerodelay.audio.variable import entropy, quantizer, rate_control, side_info, source
 from zerodelay.audio.variable.step import step
 from zerodelay.bitstream import range_coder
 from zerodelay.bitstream.container import MAX_SAMPLES_A_BYTE
+from zerodelay.bitstream.packing import Bytes
 from zerodelay.bitstream.range_coder import RangeCoder
 from zerodelay.core.mode import Samples
 from zerodelay.generator import random_uniform
-from zerodelay.jit import helper, kernel
+from zerodelay.intrinsics import rarely
+from zerodelay.jit import helper, inline, kernel
 
 CHANNEL = record(
     predictor=predictor.PREDICTOR,
@@ -56,19 +61,27 @@ def _update_slow(coder: RangeCoder, shared: Record, channels: Records, position:
                 side_info.change_step(coder, shared.tables, channel)
 
 
-@helper
+@inline
 def _code_frames(
-    coder: RangeCoder, shared: Record, channels: Records, position: int, samples: Samples, decoded: Samples
+    plan: Plan,
+    coder: RangeCoder,
+    shared: Record,
+    channels: Records,
+    memory: Memory,
+    position: int,
+    samples: Samples,
 ) -> int:
-    """Returns the frames coded: a writer stops where the next might not fit."""
-    room = len(coder.data) - range_coder.SLACK - shared.frame_bytes
+    """In place. Returns the frames coded: a writer stops where the next might not fit."""
+    plan = resolved(plan, channels[len(channels) - 1].predictor)
+    range_coder.begin(coder)
+    room = len(coder.data) - range_coder.MARGIN - shared.frame_bytes
     gain, amplitude = channels[0].quantizer.gain, channels[0].predictor.scaling.floor * DITHER
     inverse_gain, origin = 1 / gain, position if shared.self_contained else 0
-    for frame in range(len(decoded)):
+    for frame in range(len(samples)):
         if coder.writing and frame and range_coder.size_so_far(coder) > room:
             return frame
         clock, opening = position + frame - origin, shared.self_contained and frame == 0
-        if clock % SLOW_INTERVAL == 0:
+        if rarely(clock % SLOW_INTERVAL == 0):
             _update_slow(coder, shared, channels, position + frame, clock)
         # The phase moves on, lest a tone be seen only at its zero crossings.
         weights_due = shared.eager or (clock + clock // SLOW_INTERVAL) % WEIGHTS_INTERVAL == 0
@@ -77,70 +90,87 @@ def _code_frames(
         for number in range(len(channels)):
             channel, at = channels[number], (np.uint64(frame), np.uint64(number))
             wanted = samples[at] * gain
-            decoded[at] = inverse_gain * step(
-                coder, shared.tables, channel, neighbour, weights_due, opening, dither, wanted
+            samples[at] = inverse_gain * step(
+                plan,
+                coder,
+                shared.tables,
+                channel,
+                memory[number],
+                neighbour,
+                weights_due,
+                opening,
+                dither,
+                wanted,
             )
             neighbour = channel
         if coder.writing and shared.control.share:
-            if rate_control.note_frame(shared.control, coder.state.cost):
+            if rarely(rate_control.note_frame(shared.control, coder.state.cost)):
                 rate_control.update(shared.control, channels, True)
             coder.state.cost = 0
-    return len(decoded)
-
-
-@kernel
-def run(
-    channels: Records,
-    shared: Records,
-    position: int,
-    encoding: bool,
-    samples: Samples,
-    data: NDArray[np.uint8],
-    decoded: Samples,
-    owed: float,
-    overhead: float,
-) -> tuple[int, int]:
-    """Code a block from `samples` to `data` if `encoding`, else from `data`. Returns its frames and size."""
-    control: Record = shared[0]["control"]
-    control.owed, control.overhead, before = control.owed + owed, overhead, control.total
-    coder = RangeCoder(shared[0]["coder"], data, encoding)
-    range_coder.begin(coder)
-    frames = _code_frames(coder, shared[0], channels, position, samples, decoded)
-    if not encoding:
-        return frames, len(data)
-    size = range_coder.finish(coder, -(-frames * len(channels) // MAX_SAMPLES_A_BYTE))
-    if shared[0]["self_contained"]:  # Elsewhere, how the input is cut must not change the samples.
-        control.owed += 8 * size - (control.total - before)
-    return frames, size
+    return len(samples)
 
 
 @helper
-def _begin(channels: Records, shared: Record) -> None:
-    for at in range(len(shared.prior)):
-        shared.tables.counts[at] = shared.prior[at]
+def _finish(coder: RangeCoder, shared: Record, samples: int, counted: int) -> int:
+    """Returns the payload's size, of which so many bits have been `counted`."""
+    size = range_coder.finish(coder, -(-samples // MAX_SAMPLES_A_BYTE))
+    if shared.self_contained:  # Elsewhere, how the input is cut must not change the samples.
+        shared.control.owed += 8 * size - counted
+    return size
+
+
+@cache
+def encoder(plan: Plan) -> Callable[..., tuple[int, int]]:
+    @kernel
+    def encode(
+        channels: Records,
+        memory: Memory,
+        shared: Records,
+        position: int,
+        samples: Samples,
+        data: Bytes,
+        owed: float,
+        overhead: float,
+    ) -> tuple[int, int]:
+        """Write a payload into `data`. Returns its frames and its size."""
+        common: Record = shared[0]
+        coder, control = RangeCoder(common.coder, data, True), common.control
+        control.owed, control.overhead, before = control.owed + owed, overhead, control.total
+        frames = _code_frames(plan, coder, common, channels, memory, position, samples)
+        return frames, _finish(coder, common, frames * len(channels), control.total - before)
+
+    return encode
+
+
+@cache
+def decoder(plan: Plan) -> Callable[..., None]:
+    @kernel
+    def decode(
+        channels: Records, memory: Memory, shared: Records, position: int, samples: Samples, data: Bytes
+    ) -> None:
+        _code_frames(
+            plan, RangeCoder(shared[0]["coder"], data, False), shared[0], channels, memory, position, samples
+        )
+
+    return decode
+
+
+@kernel
+def serialize(channels: Records, memory: Memory, shared: Records, io: StateIO, precision: int) -> None:
+    """Write or read the state, unless there is none. The tables return to their prior."""
+    common: Record = shared[0]
+    for at in range(len(common.prior)):
+        common.tables.counts[at] = common.prior[at]
     for row in range(entropy.ROWS):
-        entropy.rebuild(shared.tables, row)
-    for number in range(len(channels)):
-        side_info.set_step(channels[number], 0, 0)
-
-
-@kernel
-def begin(channels: Records, shared: Records) -> None:
-    _begin(channels, shared[0])
-
-
-@kernel
-def serialize(channels: Records, shared: Records, io: StateIO, precision: int) -> None:
-    """Write or read the state. The tables return to their prior."""
-    _begin(channels[:0], shared[0])
+        entropy.rebuild(common.tables, row)
     for number in range(len(channels)):
         channel: Record = channels[number]
-        channel.predictor.active = integer(io, int(channel.predictor.active), 0) != 0
+        channel.predictor.active = len(io.data) > 0 and integer(io, int(channel.predictor.active), 0) != 0
         shift = level = 0
         if channel.predictor.active:
             shift, level = integer(io, channel.quantizer.shift, 0), integer(io, channel.quantizer.level, 3)
             predictor.serialize_scale(channel.predictor, io)
-            predictor.serialize(channel.predictor, io, precision)
+            predictor.serialize(channel.predictor, memory[number], io, precision)
         else:
             predictor.forget(channel.predictor)
         side_info.set_step(channel, shift, level)

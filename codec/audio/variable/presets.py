@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from zerodelay.audio.options import kind_of
+from zerodelay.audio.presets import for_packets, kind_of, plans_of
 from zerodelay.audio.shaper import Shape
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 
 RESTART_SHARE = 0.003  # of a byte stream
 EXACT_BITS = 7  # a sample: about what audio takes with no loss
+TELEPHONE_RATE = 12_000  # Up to here, samples are few enough to afford a short filter too.
 STEP_INTERVALS = 250  # a second, or up to twice as many
 
 # fmt: off
@@ -22,6 +23,9 @@ PREDICTORS = {
     ("normal", "narrow"): AudioModel(stages=16, forgetting=0.019, taper=0.16, damping=0.023,
         long_taps=96, long_step=0.52, coupled=True, eager=True, modulated=True, modulation_step=0.01,
         fastest_mean=0.37, mean_ratio=0.53, scale_step=0.014, width=1.11),
+    ("normal", "telephone"): AudioModel(stages=16, forgetting=0.019, taper=0.16, damping=0.023,
+        long_taps=96, long_step=0.5, short_taps=16, short_step=0.12, coupled=True, eager=True, modulated=True,
+        modulation_step=0.01, fastest_mean=0.37, mean_ratio=0.53, scale_step=0.014, width=1.11),
     ("normal", "mono"): AudioModel(stages=32, forgetting=0.0029, taper=0.034, damping=0.036,
         long_taps=192, long_step=0.31, modulated=True, modulation_step=0.004,
         fastest_mean=0.095, mean_ratio=0.455, scale_step=0.0038, width=1.11),
@@ -49,6 +53,14 @@ PACKETS: dict[str, dict[str, Any]] = {
 # fmt: on
 
 
+def _self_contained(model: AudioModel) -> AudioModel:
+    """A packet parses alone, so its scale can lean on nothing but its own indices."""
+    return for_packets(model)._replace(self_contained=True, modulated=False, pitch_lags=0)
+
+
+PLANS = plans_of(PREDICTORS, _self_contained)
+
+
 def expected_bits(config: Config) -> float:
     """A sample."""
     return (
@@ -59,15 +71,12 @@ def expected_bits(config: Config) -> float:
 
 
 def model_for(config: Config, effort: str, learn: bool = True, packets: bool = False) -> AudioModel:
-    model = PREDICTORS[effort, kind_of(config)]._replace(effort=effort, outliers=0.01, state_precision=3)
+    kind = "telephone" if effort == "normal" and config.samplerate <= TELEPHONE_RATE else kind_of(config)
+    model = PREDICTORS[effort, kind]._replace(effort=effort, outliers=0.004, state_precision=3)
     interval = 1 << max(6, min((config.samplerate // STEP_INTERVALS).bit_length() - 1, 16))
     if not packets:
         return model._replace(learning=learn, step_interval=interval if config.bitrate else 0)
-    # Packets restart so often that long filters would not repay their bytes. Each parses alone, so its scale
-    # can lean on nothing but its own indices.
-    model = model._replace(stages=min(model.stages, 32 if effort == "best" else 16), quick_stages=0)
-    model = model._replace(long_taps=0, short_taps=0, cross_taps=0, pitch_lags=0, state_precision=2)
-    model = model._replace(self_contained=True, modulated=False, eager=False, **PACKETS[kind_of(config)])
+    model = _self_contained(model)._replace(state_precision=2, eager=False, **PACKETS[kind_of(config)])
     return model._replace(step_interval=4 * interval if config.bitrate else 0)
 
 

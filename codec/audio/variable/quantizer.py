@@ -23,6 +23,8 @@ QUANTIZER = record(
     shift="i8",  # of the grid, in octaves
     level="i8",  # of the step, in half octaves
     usual_level="i8",
+    size="f4",  # the step again,
+    inverse_size="f4",  # and its inverse
     width="i8",  # the dtype's, in bits
     integers="?",
 )
@@ -70,6 +72,7 @@ def set_step(quantizer: Record, shift: int, level: int) -> None:
     step = quantizer.grid * (2 * from_half_octaves(quantizer.level) - 1)
     quantizer.step = min(max(step, quantizer.least_step), 2.0**50)
     quantizer.inverse_step, quantizer.rounder = 1 / quantizer.step, quantizer.grid * (3 * 2.0**51)
+    quantizer.size, quantizer.inverse_size = quantizer.step, quantizer.inverse_step
 
 
 @inline
@@ -80,7 +83,7 @@ def centre(quantizer: Record, predicted: float) -> float:
 
 @inline
 def ratio(quantizer: Record, scale: F32) -> F32:
-    return F32(scale * F32(quantizer.inverse_step))
+    return F32(scale * quantizer.inverse_size)
 
 
 @inline

@@ -8,7 +8,7 @@ and then an index or the sample verbatim.
 import numpy as np
 
 from zerodelay.audio import predictor, scale_factor
-from zerodelay.audio.records import F32, ZERO, Record
+from zerodelay.audio.records import F32, ZERO, Memory, Record
 from zerodelay.audio.variable import entropy, quantizer, source
 from zerodelay.audio.variable.entropy import STEP_ROW, Context
 from zerodelay.audio.variable.quantizer import from_half_octaves, to_half_octaves
@@ -95,7 +95,7 @@ def _verbatim(coder: RangeCoder, uniform: Record, wanted: float) -> float:
 
 @helper
 def state(
-    coder: RangeCoder, tables: Record, channel: Record, wanted: float, predicted: float
+    coder: RangeCoder, tables: Record, channel: Record, memory: Memory, wanted: float, predicted: float
 ) -> tuple[float, int]:
     """Write or read a statement. Returns the decoded sample, and its index or `ESCAPED`."""
     uniform, scaling = channel.quantizer, channel.predictor.scaling
@@ -115,6 +115,6 @@ def state(
     if channel.predictor.active:
         scale_factor.reset(scaling, stated)
     else:
-        predictor.reset(channel.predictor, decoded, stated)
+        predictor.reset(channel.predictor, memory, decoded, stated)
         channel.predictor.active, channel.shaper.pending[:] = True, 0
     return decoded, index

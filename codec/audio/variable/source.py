@@ -8,6 +8,7 @@ import numpy as np
 from zerodelay.audio.records import F32, Record, record
 from zerodelay.audio.variable.quantizer import from_half_octaves, to_half_octaves
 from zerodelay.bitstream.config import Config
+from zerodelay.intrinsics import rarely
 from zerodelay.jit import helper, inline
 
 SOURCE = record(
@@ -44,7 +45,7 @@ def _lies_on(sample: float, grid: float) -> bool:
 @inline
 def watch(source: Record, quantizer: Record, active: bool, sample: float) -> None:
     source.zero_run = (source.zero_run + 1) * (sample == 0)
-    if source.zero_run >= source.hangover if active else sample != 0:
+    if rarely(source.zero_run >= source.hangover if active else sample != 0):
         source.stating |= not source.overdrawn
     while source.grid > quantizer.finest and not _lies_on(sample, source.grid):
         source.grid /= 2

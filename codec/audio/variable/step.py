@@ -5,11 +5,13 @@ import math
 import numpy as np
 
 from zerodelay.audio import shaper
+from zerodelay.audio.plan import Plan
 from zerodelay.audio.prediction import Outcome, Prediction, adapt, predict
-from zerodelay.audio.records import F32, ZERO, Record, clamp, larger, smaller
+from zerodelay.audio.records import F32, ZERO, Memory, Record, clamp, larger, smaller
 from zerodelay.audio.variable import entropy, quantizer, side_info, source
 from zerodelay.audio.variable.entropy import ESCAPED, Context
 from zerodelay.bitstream.range_coder import RangeCoder
+from zerodelay.intrinsics import rarely
 from zerodelay.jit import inline
 
 # What an index of 0 counts as: no more than this in steps, and in scales, so that the scale can fall.
@@ -19,9 +21,11 @@ ERROR_SHARE = F32(1 / 4)  # The predictors take the scale to be at least this mu
 
 @inline
 def step(
+    plan: Plan,
     coder: RangeCoder,
     tables: Record,
     channel: Record,
+    memory: Memory,
     neighbour: Record,
     weights_due: bool,
     opening: bool,
@@ -32,7 +36,7 @@ def step(
     predictor, uniform, scaling = channel.predictor, channel.quantizer, channel.predictor.scaling
     prediction, predicted, context = Prediction(ZERO, ZERO, ZERO, ZERO), 0.0, Context(0, 0)
     if predictor.active:
-        prediction = predict(predictor, neighbour.predictor, scaling.ceiling)
+        prediction = predict(plan, predictor, neighbour.predictor, scaling.ceiling)
         predicted = predictor.offset + prediction.value
         context = entropy.context(quantizer.ratio(uniform, scaling.base_scale))
     centre, target, index = quantizer.centre(uniform, predicted), wanted, 0
@@ -45,20 +49,20 @@ def step(
         index = quantize(channel, context, centre, target)
     index = ESCAPED if opening else entropy.code(coder, tables, context, index)
     decoded = centre + index * uniform.step
-    if index == ESCAPED:
-        decoded, index = side_info.state(coder, tables, channel, wanted, predicted)
+    if rarely(index == ESCAPED):
+        decoded, index = side_info.state(coder, tables, channel, memory, wanted, predicted)
     if not predictor.active:
         return 0.0
 
-    scale, size = scaling.base_scale, F32(uniform.step)
-    magnitude = larger(F32(abs(index)) * size, smaller(size * ZERO_STEPS, scale * ZERO_SCALES))
+    scale, size = scaling.base_scale, uniform.size
+    magnitude = larger(abs(F32(index)) * size, smaller(size * ZERO_STEPS, scale * ZERO_SCALES))
     magnitude = scale if index == ESCAPED else smaller(magnitude, scaling.ceiling)
     sample = F32(decoded - (predictor.offset + dither))
-    if not abs(sample) <= scaling.ceiling:
+    if rarely(not abs(sample) <= scaling.ceiling):
         sample = clamp(sample, -scaling.ceiling, scaling.ceiling)
     weighting = larger(scale, abs(sample - prediction.value) * ERROR_SHARE)
     outcome = Outcome(sample, weighting, magnitude, magnitude / scale, weighting)
-    adapt(predictor, neighbour.predictor, weights_due, prediction, outcome)
+    adapt(plan, predictor, memory, neighbour.predictor, weights_due, prediction, outcome)
     if coder.writing and channel.shaping:
         shaper.feed_back(channel.shaper, F32(decoded - target), size)
     return float(decoded)
@@ -70,9 +74,9 @@ def quantize(channel: Record, context: Context, centre: float, target: float) ->
     notes, uniform = channel.source, channel.quantizer
     steps = (target - centre) * notes.sensitivity
     steps = np.rint(steps - math.copysign(notes.dead_zone, steps))
-    fits = abs(steps) < min(
-        entropy.reach(context, entropy.MAX_LARGE >> max(context.raw_bits - 34, 0)), 2.0**50
-    )
-    if notes.stating or not (fits and quantizer.tolerates(uniform, target, centre + steps * uniform.step)):
+    fits = abs(steps) < entropy.reach(context, entropy.MAX_LARGE)
+    if rarely(
+        notes.stating or not (fits and quantizer.tolerates(uniform, target, centre + steps * uniform.step))
+    ):
         return ESCAPED
     return int(np.int64(steps))

@@ -1,0 +1,44 @@
+"""The audio mode's own options, and how they and a rate's presets make its coders."""
+
+from collections.abc import Callable, Mapping
+from typing import Generic, Protocol, TypeVar
+
+from zerodelay.audio.coder import Coder
+from zerodelay.audio.shaper import Shape
+from zerodelay.bitstream.audio_model import EFFORTS, AudioModel
+from zerodelay.bitstream.config import Config
+from zerodelay.checks import number, one_of
+from zerodelay.core.mode import ModeOptions
+
+Encoder = TypeVar("Encoder", bound=Coder)
+Decoder = TypeVar("Decoder")
+
+
+class Presets(Protocol):
+    def model_for(self, config: Config, effort: str, learn: bool, packets: bool) -> AudioModel: ...
+    def shape_for(self, config: Config, packets: bool) -> Shape: ...
+
+
+class AudioMode(Generic[Encoder, Decoder]):
+    """See `zerodelay.core.mode.Mode`."""
+
+    def __init__(
+        self,
+        presets: Presets,
+        encoder: Callable[[Config, int], Encoder],
+        decoder: Callable[[Config, int, bytes], Decoder],
+    ) -> None:
+        self.OPTIONS: Mapping[str, set[str]] = {"audio": {"effort", "learn", "shaping"}}
+        self._presets, self._encoder, self._decoder = presets, encoder, decoder
+
+    def plan(self, config: Config, options: ModeOptions, packets: bool) -> bytes:
+        effort, learn = one_of("effort", options.get("effort", "normal"), EFFORTS), options.get("learn", True)
+        return self._presets.model_for(config, effort, bool(learn), packets).to_bytes(config.version)
+
+    def encoder(self, config: Config, options: ModeOptions, packets: bool, position: int) -> Encoder:
+        coder, amount = self._encoder(config, position), number("shaping", options.get("shaping", 1), 0, 2)
+        coder.shape_noise(self._presets.shape_for(config, packets), amount)
+        return coder
+
+    def decoder(self, config: Config, position: int = 0, state: bytes = b"") -> Decoder:
+        return self._decoder(config, position, state)
