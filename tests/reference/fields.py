@@ -52,6 +52,9 @@ class Fields:
     def unsigned(self, bits):
         return int.from_bytes(self.take(bits // 8), "little")
 
+    def f32(self):
+        return struct.unpack("<f", self.take(4))[0]
+
     def f64(self):
         return struct.unpack("<d", self.take(8))[0]
 

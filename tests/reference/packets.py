@@ -6,10 +6,11 @@ from itertools import count, zip_longest
 
 from .configuration import join
 from .fields import Fields, require
-from .restarts import RestartPoint
-from .symbols import packed_size, unpack
+from .restarts import RestartPoint, decode_payload
+from .symbols import packed_size
 
 DATA, DATA_AFTER_RESTART, DATA_AFTER_RESET, PARITY, RESTART = range(5)
+USUAL_FRAMES = [64, 128, 160, 240, 256, 320, 480]
 
 Packet = namedtuple("Packet", "kind extra spare position body")
 
@@ -68,37 +69,47 @@ class Session:
                 config, decoder = point.config, point.decoder()
             if position in self.data:
                 packet = self.data[position]
-                kind, body, frames = packet.kind, packet.body, frames_in(packet, config)
+                kind, (frames, payload) = packet.kind, contents(packet.spare, packet.body, config)
             else:
-                kind, body, frames = self.rebuild(position)
+                kind, frames, payload = self.rebuild(position, config)
             if not point and kind == DATA_AFTER_RESTART:
                 decoder.round_own_state()
             if not point and kind == DATA_AFTER_RESET:
                 decoder = RestartPoint(config, position).decoder()
-            symbols = unpack(body, frames, config.channels, config.M)
-            yield config.samples([decoder.decode_frame(frame) for frame in symbols])
+            yield decode_payload(decoder, payload, frames)
             position += frames
 
-    def rebuild(self, position):
-        """The kind, padded body and frame count of the data packet that is missing there."""
+    def rebuild(self, position, config):
+        """The kind, frame count and payload of the data packet that is missing there."""
         start = max((at for at in self.parity if at <= position), default=None)
         require(start is not None, "a lost packet has no parity")
         parity = self.parity[start]
         end = start + int.from_bytes(parity.body[:2], "little")
         others = [packet for at, packet in self.data.items() if start <= at < end]
         require(position < end and len(others) == parity.extra, "a lost packet cannot be rebuilt")
-        lost = parity.body[2:]
+        lost, mark = parity.body[2:], b"\1" if config.version == 2 else b""
         for packet in others:
-            covered = bytes([packet.kind | packet.extra << 3]) + packet.body
+            covered = bytes([packet.kind | packet.extra << 3]) + packet.body + mark
             lost = bytes(a ^ b for a, b in zip_longest(lost, covered, fillvalue=0))
         stop = min((packet.position for packet in others if packet.position > position), default=end)
-        return lost[0] & 7, lost[1:], stop - position
+        kind, frames, body = lost[0] & 7, stop - position, lost[1:]
+        if config.version == 1:
+            return kind, frames, body
+        spare = USUAL_FRAMES.index(frames) + 1 if frames in USUAL_FRAMES else 0
+        return kind, *contents(spare, body.rstrip(b"\0").removesuffix(mark), config)
 
 
-def frames_in(packet, config):
+def contents(spare, body, config):
+    """A data packet's frame count and payload."""
+    if config.version == 2:
+        fields = Fields(body, "a data packet")
+        frames = USUAL_FRAMES[spare - 1] if spare else fields.varint(longest=3)
+        require(1 <= frames * config.channels <= 32768, "a packet's frames are out of range")
+        return frames, fields.rest()
+
     def size(frames):
         return packed_size(frames * config.channels, config.M)
 
-    frames = next(n for n in count() if size(n + 1) > len(packet.body)) - packet.spare
-    require(frames > 0 and size(frames) == len(packet.body), "a packet's frames do not fill it")
-    return frames
+    frames = next(n for n in count() if size(n + 1) > len(body)) - spare
+    require(frames > 0 and size(frames) == len(body), "a packet's frames do not fill it")
+    return frames, body

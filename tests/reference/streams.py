@@ -2,10 +2,10 @@
 
 from zlib import crc32
 
-from .configuration import Configuration, join
+from .configuration import LOSSLESS, Configuration, join
 from .fields import Fields, FormatError, require
-from .restarts import RestartPoint, require_same_layout
-from .symbols import packed_size, unpack
+from .restarts import RestartPoint, decode_payload, require_same_layout
+from .symbols import packed_size
 
 SYNC_WORD = b"\0ZDC"
 
@@ -32,7 +32,7 @@ class Stream:
         self.source, self.position, self.closed = source, 0, False
         _, _, body, self.checksum = read_chunk(source)
         self.config, self.tags = parse_header(body)
-        self.decoder = RestartPoint(self.config).decoder()
+        self.decoder, self.samples_checksum = RestartPoint(self.config).decoder(), 0
         self.blocks = [self.config.samples([])]
         while not self.closed:
             if source.peek(1) == b"\0":
@@ -43,12 +43,20 @@ class Stream:
     def decode_block(self):
         source, start, config = self.source, self.source.at, self.decoder.config
         count = source.varint(longest=3)
-        require(1 <= count * config.channels <= 32768, "a block's count is out of range")
-        packed = source.take(packed_size(count * config.channels, config.M))
+        samples = count * config.channels
+        require(1 <= samples <= 32768, "a block's count is out of range")
+        if config.version == 1:
+            size = packed_size(samples, config.M)
+        else:
+            size = source.varint(longest=3)
+            require(samples / 1024 <= size <= samples * 32, "a block's size is out of range")
+        payload = source.take(size)
         self.checksum = crc32(source.since(start), self.checksum)
         require(source.unsigned(32) == self.checksum, "a block's checksum is wrong")
-        frames = unpack(packed, count, config.channels, config.M)
-        self.blocks.append(config.samples([self.decoder.decode_frame(frame) for frame in frames]))
+        self.blocks.append(block := decode_payload(self.decoder, payload, count))
+        if config.goal == LOSSLESS:
+            plain = (block + 0).astype(block.dtype.newbyteorder("<"))  # adding 0 clears a zero's sign
+            self.samples_checksum = crc32(plain.tobytes(), self.samples_checksum)
         self.position += count
 
     def follow_chunk(self):
@@ -60,7 +68,9 @@ class Stream:
             point = RestartPoint.parse(body)
             require_same_layout(point.config, self.config)
             require(point.position == self.position, "a restart's position is wrong")
-            self.decoder = point.decoder()
+            self.decoder, self.samples_checksum = point.decoder(), 0
+        elif kind == "C":
+            require(body == self.samples_checksum.to_bytes(4, "little"), "the samples' checksum is wrong")
         elif kind == "E":
             require(len(body) == 16, "the closing chunk's length is wrong")
             require(int.from_bytes(body[:8], "little") == self.position, "the closing count is wrong")

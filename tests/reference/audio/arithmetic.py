@@ -15,7 +15,7 @@ def zeros(size):
 
 
 def clamp32(x, low, high):
-    return f32(low if x < low else high if x > high else x)
+    return f32(min(max(x, low), high))
 
 
 def clamp_each(v, low, high):

@@ -42,23 +42,29 @@ NUMBERS = {
 }
 
 
-class Model:
+class StageModel:
     """The numbers are Python floats. Each is exact in binary32 too, so they serve in either precision."""
 
-    def __init__(self, config):
-        require(len(config.model) == 31, "the model's length is wrong")
-        for (name, (low, high)), byte in zip((COUNTS | NUMBERS).items(), config.model, strict=True):
-            value = byte if name in COUNTS else (16 + byte % 16) * 2.0 ** (byte // 16 - 16)
+    def __init__(self, config, ranges, counts):
+        require(len(config.model) == len(ranges), "the model's length is wrong")
+        for (name, (low, high)), byte in zip(ranges.items(), config.model, strict=True):
+            value = byte if name in counts else (16 + byte % 16) * 2.0 ** (byte // 16 - 16)
             require(low <= value <= high, f"the model's {name} is out of range")
             setattr(self, name, value)
         if config.channels == 1:
             self.cross_taps = 0
+        self.ceiling = f32(2 * config.full_scale if config.step else 2**41)
+        self.extended = any([self.quick_stages, self.short_taps, self.cross_taps, self.pitch_lags])
+        self.mixed = any([self.extended, self.long_taps, self.coupled])
 
+
+class Model(StageModel):
+    self_contained = False
+
+    def __init__(self, config):
+        super().__init__(config, COUNTS | NUMBERS, COUNTS)
         M, step = config.M, config.step
         self.M, self.seed = M, config.seed
         self.lowest, self.highest = f32(step or 2**-40), f32(config.full_scale)
         self.floor = f32(step * M / 16 if step else 2**-40)
-        self.ceiling = f32(2 * config.full_scale if step else 2**41)
-        self.extended = any([self.quick_stages, self.short_taps, self.cross_taps, self.pitch_lags])
-        self.mixed = any([self.extended, self.long_taps, self.coupled])
         self.limited = self.mixed or M < 16

@@ -42,9 +42,8 @@ class Scale:
             self.prior_weights[8] = 16 / 72
         self.weights = self.prior_weights.copy()
 
-    def adapt(self, level, scale, weights_due, main):
-        model = self.model
-        steady, magnitude, ratio = self.means[4], level.magnitude * scale, level.magnitude * self.boost
+    def adapt(self, magnitude, ratio, weights_due, main):
+        model, steady = self.model, self.means[4]
         if (weights_due or model.modulated) and self.base_scale > model.floor:
             excess = min(ratio, f32(4)) - 1
             relative = np.minimum(self.means * (1 / self.base_scale), 4)
@@ -61,10 +60,9 @@ class Scale:
             if weights_due:
                 self.modulation.update_gains(main, steady)
         self.base_scale = clamp32(mix, model.floor, model.ceiling)
-        self.boost = min(self.boost * level.boost_gain + level.boost_step, f32(6))
 
     def update_slow(self, startup_rate):
-        self.rates = np.maximum(self.steady_rates, startup_rate)
+        self.rates = np.maximum(self.steady_rates, 0 if self.model.self_contained else startup_rate)
         self.rates[8] = 0
         weights = self.weights + (self.prior_weights - self.weights) * 2**-9
         self.weights = weights * (clamp32(total(weights), 0.625, 1.5) / total(weights))

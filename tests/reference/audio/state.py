@@ -45,7 +45,7 @@ class StateReader:
 
 
 class StateRounder:
-    def integer(self, value):
+    def integer(self, value, _order=0):
         return value
 
     def multiple(self, value, unit, _typical):
@@ -59,9 +59,16 @@ class StateRounder:
 
 def restore(new, old, numbers):
     """Fills a fresh channel, all but its first draw."""
-    model, resolution = new.model, 2.0**-new.model.state_precision
     new.mute_count = clamp(numbers.integer(old.mute_count), 0, MUTED)
     new.unary_count = clamp(numbers.integer(old.unary_count), 0, 41)
+    restore_stages(new, old, numbers)
+    new.sign = ONE
+    restore_histogram(new.learner.histogram, old.learner.histogram, numbers, 2**new.model.pooling)
+
+
+def restore_stages(new, old, numbers):
+    """From `startup_rate` to `update_slow()`."""
+    model, resolution = new.model, 2.0**-new.model.state_precision
     new.startup_rate = clamp32(numbers.positive(old.startup_rate, 2**-20, 2), 2**-20, 1 / 4)
     restore_scale(new.scaling, old.scaling, numbers)
     base_scale = float(new.scaling.base_scale)
@@ -81,13 +88,14 @@ def restore(new, old, numbers):
         restore_coupling(new.coupling, old.coupling, numbers, base_scale, resolution)
     if model.modulated:
         restore_modulation(new.scaling.modulation, old.scaling.modulation, numbers)
-    new.sign = ONE
     new.update_slow()
-    restore_histogram(new.learner.histogram, old.learner.histogram, numbers, 2**model.pooling)
 
 
 def restore_scale(new, old, numbers):
     new.base_scale = clamp32(numbers.positive(old.base_scale, 1, 3), new.model.floor, new.model.ceiling)
+    if new.model.self_contained:
+        new.means[:], new.boost = new.base_scale, ONE
+        return
     new.boost = clamp32(numbers.positive(old.boost, 1, 1), 1, 6)
     for i in range(16):
         if new.prior_weights[i] > 0:
