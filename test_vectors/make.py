@@ -5,6 +5,7 @@ python test_vectors/make.py
 
 import json
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from zlib import crc32
 
@@ -41,11 +42,19 @@ def coded(samples, rate=48000, **options):
     return samples, zd.encode(samples, rate, **options)
 
 
+def act(encoder, action):
+    """An action is a method's name, or a rate to change to."""
+    if isinstance(action, str):
+        getattr(encoder, action)()
+    else:
+        encoder.change(**action)
+
+
 def in_calls(samples, length, actions, **options):
     encoder, data = zd.Encoder(16000, samples.shape[1], **options), b""
     for number, start in enumerate(range(0, len(samples), length)):
         if number in actions:
-            getattr(encoder, actions[number])()
+            act(encoder, actions[number])
         data += encoder.encode(samples[start : start + length])
     return samples, data + encoder.close()
 
@@ -141,6 +150,94 @@ def streams():
         )
 
 
+def variable_streams():
+    often, exact = {"restart_interval": 0.02}, {"lossless": True}
+    random = np.random.default_rng(2)
+    for effort, stereo, mono, narrow in (
+        ("fast", exact, {"max_error": 3}, {"bitrate": 32000}),
+        ("normal", {"bitrate": 400000}, exact, {"max_error": 40}),
+        ("best", {"max_error": 1}, {"bitrate": 160000}, exact),
+    ):
+        yield (
+            f"variable-{effort}-stereo",
+            "the wide-band model, restarted",
+            coded(signal(2200, 2), effort=effort, **stereo, **often),
+        )
+        yield f"variable-{effort}-mono", "the one-channel model", coded(signal(2500), effort=effort, **mono)
+        yield (
+            f"variable-{effort}-narrow",
+            "the narrow-band model",
+            coded(signal(1500, rate=8000), 8000, effort=effort, **narrow),
+        )
+
+    gaps = signal(4200, 2, rate=8000)
+    gaps[:100] = gaps[500:3500, 0] = gaps[900:3900, 1] = 0
+    square = np.where(signal(1200) > 0, 32767, -32768).astype(np.int16)
+    attacks = random.integers(-1, 2, (1500, 2)).astype(np.int16)
+    attacks[300::301] = [32767, -700]
+    attacks[1000:1100] = random.integers(-32768, 32768, (100, 2))
+    for name, rate in ("lossless", exact), ("bitrate", {"bitrate": 64000}):
+        yield (
+            f"{name}-muting",
+            "muting, a restart while muted, unmuting",
+            coded(gaps, 8000, effort="fast", restart_interval=0.21, **rate),
+        )
+        yield f"{name}-square", "a full-scale square wave", coded(square, 16000, **rate)
+        yield f"{name}-attacks", "statements and large indices", coded(attacks, 8000, **rate)
+    yield (
+        "bitrate-1-bit",
+        "one bit a sample, and changes of the step",
+        coded(signal(6000), bitrate=48000, seed=2**63),
+    )
+    yield (
+        "bitrate-frozen",
+        "tables that are not learned",
+        coded(signal(1200), bitrate=96000, learn=False, **often),
+    )
+    yield (
+        "lossless-learning",
+        "counts that grow until they fade",
+        coded(np.tile(random.choice([-9, 9], 500), 36).astype(np.int16), effort="fast", **exact),
+    )
+    yield (
+        "lossless-wasted-bits",
+        "16-bit audio in int32",
+        coded(signal(1200).astype(np.int32) << 16, **exact, **often),
+    )
+    yield (
+        "lossless-float-grid",
+        "floats on a 16-bit grid",
+        coded(signal(1200, 2).astype(np.float32) / 32768, subtype="PCM_16", **exact, **often),
+    )
+    yield (
+        "lossless-pcm-32",
+        "full-scale noise",
+        coded(random.integers(-(2**31), 2**31, (1100, 1), np.int32), subtype="PCM_32", **exact, **often),
+    )
+    yield (
+        "max-error-offset",
+        "float32 at a large offset, with verbatim samples",
+        coded(signal(1200, 1, "float32") + 1000, max_error=5e-5, **often),
+    )
+    yield (
+        "max-error-faint",
+        "float64 at -400 dBFS, which needs a gain",
+        coded(signal(1200, 1, "float64") * 1e-20, max_error=1e-24, **often),
+    )
+    yield (
+        "lossless-calls",
+        "tiny blocks, a forced restart, a reset",
+        in_calls(signal(300), 3, {40: "restart", 70: "reset"}, **exact),
+    )
+    changes = {2: {"bitrate": 96000}, 4: exact, 6: {"levels": 5}, 8: exact, 10: {"max_error": 9}}
+    yield "changes", "from one format and goal to another", in_calls(signal(1200), 100, changes, bits=3)
+
+
+def forged(config, *pieces):
+    writer = StreamWriter()
+    return writer.header(config, {}) + b"".join(getattr(writer, name)(*rest) for name, *rest in pieces)
+
+
 def broken_streams():
     """Each with words that its error must contain."""
     encoder, samples = zd.Encoder(48000, 1, effort="fast"), signal(120)
@@ -148,11 +245,7 @@ def broken_streams():
     closing, config = encoder.close(), next(Parser().feed(header)).config
     whole = header + b"".join(blocks) + closing
 
-    def forged(config, *pieces):
-        writer = StreamWriter()
-        return writer.header(config, {}) + b"".join(getattr(writer, name)(*rest) for name, *rest in pieces)
-
-    future = header[:13] + b"\x02" + header[14:-4]
+    future = header[:13] + b"\x02" + header[14:-4]  # format 1's fields under format 2's number
     yield "not-a-stream", "not a zerodelay stream", b"RIFF" + whole
     yield "cut-in-a-block", "cut short", whole[: len(header) + 30]
     yield "no-closing", "cut short", whole[: -len(closing)]
@@ -168,13 +261,61 @@ def broken_streams():
     yield (
         "bad-group",
         "out of range",
-        forged(replace(config, levels=5), ("frame", 3, b"\x7f"), ("closing", 3)),
+        forged(replace(config, levels=5), ("block", 3, b"\x7f"), ("closing", 3)),
     )
     yield "short-state", "wrong length", forged(config, ("restart", config, 0, b"\xff"), ("closing", 0))
 
 
+def broken_variable_streams():
+    start, block, checksum, _ = Parser().feed(zd.encode(signal(120), 48000, lossless=True))
+    config, writer = start.config, StreamWriter()
+    goal = bytearray(config.to_bytes())
+    goal[6] = 3
+    model = config.model[:21] + b"\x0d" + config.model[22:]
+    yield (
+        "wrong-samples-checksum",
+        "checksum",
+        forged(config, ("block", *block), ("sample_checksum", checksum.value ^ 1), ("closing", 120)),
+    )
+    yield "small-block", "out of range", forged(config, ("block", 1025, b"\0"), ("closing", 1025))
+    yield "bad-goal", "goal", writer.chunk(b"H", bytes([len(goal), *goal, 0, 0])) + writer.closing(0)
+    yield "bad-variable-model", "step_interval", forged(replace(config, model=model), ("closing", 0))
+    yield (
+        "short-variable-state",
+        "wrong length",
+        forged(config, ("restart", config, 0, b"\x7f"), ("closing", 0)),
+    )
+
+
+def received(samples, datagrams):
+    """The input, each datagram after its u16 length, and the output."""
+    decoder = zd.PacketDecoder(16000, samples.shape[1])
+    for datagram in datagrams:
+        decoder.push(datagram)
+    data = b"".join(len(datagram).to_bytes(2, "little") + datagram for datagram in datagrams)
+    return samples, data, decoder.pull(len(samples))
+
+
+def variable_packet_streams():
+    lengths = [64, 128, 160, 240, 256, 320, 480, 97, 1, 200, 33, 160]  # each `spare`, then varints
+    changes = {4: {"bitrate": 96000}, 8: {"lossless": True}}
+    for name, channels, options, actions in (
+        ("bitrate", 1, {"bitrate": 96000}, {}),
+        ("lossless", 2, {"lossless": True}, {10: "reset"}),
+        ("changes", 1, {"bits": 3}, changes),
+    ):
+        samples, datagrams = signal(sum(lengths), channels, rate=16000), []
+        encoder = zd.PacketEncoder(
+            16000, channels, session=0xBEEF, parity=4, restart_interval=0.05, **options
+        )
+        for number, chunk in enumerate(np.split(samples, np.cumsum(lengths)[:-1])):
+            if number in actions:
+                act(encoder, actions[number])
+            datagrams += encoder.encode(chunk)
+        yield f"packets-{name}", *received(samples, datagrams)
+
+
 def packet_streams():
-    """Each datagram is stored after its u16 length."""
     for name, channels, options in (
         ("speech", 1, {"bits": 3}),
         ("parts", 24, {"levels": 6}),
@@ -187,11 +328,7 @@ def packet_streams():
         datagrams = [
             d for start in range(0, len(samples), 97) for d in encoder.encode(samples[start : start + 97])
         ]
-        decoder = zd.PacketDecoder(16000, channels)
-        for datagram in datagrams:
-            decoder.push(datagram)
-        data = b"".join(len(datagram).to_bytes(2, "little") + datagram for datagram in datagrams)
-        yield f"packets-{name}", samples, data, decoder.pull(len(samples))
+        yield f"packets-{name}", *received(samples, datagrams)
 
 
 def main():
@@ -206,11 +343,11 @@ def main():
             if arrays:
                 np.savez_compressed((FOLDER / file).with_suffix(".npz"), **arrays)
 
-    for name, purpose, (samples, data) in streams():
+    for name, purpose, (samples, data) in chain(streams(), variable_streams()):
         add(f"{name}.zdc", data, {"purpose": purpose}, input=samples, output=zd.decode(data)[0])
-    for name, samples, data, output in packet_streams():
+    for name, samples, data, output in chain(packet_streams(), variable_packet_streams()):
         add(f"{name}.packets", data, {"purpose": "datagrams at 16,000 Hz"}, input=samples, output=output)
-    for name, error, data in broken_streams():
+    for name, error, data in chain(broken_streams(), broken_variable_streams()):
         add(f"broken/{name}.zdc", data, {"error": error})
     listing.write_text(json.dumps(index, indent=1) + "\n")
 
