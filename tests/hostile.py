@@ -12,18 +12,21 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from vectors import PACKETS, STREAMS, data_of, datagrams_of
+from vectors import PACKETS, STREAMS, data_of, datagrams_of, output_of
 
 import zerodelay as zd
-from zerodelay.bitstream import packets
-from zerodelay.bitstream.container import StreamWriter
+from zerodelay.bitstream import packets, varint
+from zerodelay.bitstream.audio_model import AudioModel
+from zerodelay.bitstream.config import DTYPES, GOALS, LEAST_ERROR, MOST_ERROR, SUBTYPES
+from zerodelay.bitstream.container import MAX_BYTES_A_SAMPLE, MAX_SAMPLES_A_BYTE, StreamWriter
 from zerodelay.bitstream.groups import packed_size
 from zerodelay.bitstream.packing import pack
-from zerodelay.bitstream.parser import DataBlock, Parser, Start
+from zerodelay.bitstream.parser import DataBlock, Parser, SampleChecksum, Start
 from zerodelay.cli.sources import open_source
 
 SEEDS = [list(Parser().feed(data_of(name)))[:7] for name in STREAMS]
 DATAGRAMS = [datagrams_of(name)[:40] for name in PACKETS]
+CHANNELS = [output_of(name).shape[1] for name in PACKETS]
 
 
 def wav_seed(form, subtype):
@@ -47,6 +50,10 @@ class Choices:
 
     def one_of(self, things):
         return things[self.below(len(things))]
+
+    def noise(self, size):
+        """A few of the fuzzer's bytes cannot fill a payload, so they seed it."""
+        return np.random.default_rng(self.below(2**24)).bytes(size)
 
     def spoil(self, data):
         data = bytearray(data)
@@ -77,40 +84,86 @@ def raw_stream(choose):
     decode_every_way(choose.spoil(choose.spoil(data_of(choose.one_of(STREAMS))[:1500])), choose)
 
 
+def forged_config(config, choose):
+    """Most spoiled configurations are refused at once, so most of these are kept valid."""
+    if config.goal and choose.below(3) == 2:
+        config = replace(
+            config,
+            goal=choose.one_of(GOALS),
+            bitrate=1.0,
+            max_error=choose.one_of([LEAST_ERROR, 0.3, MOST_ERROR]),
+            dtype=choose.one_of(DTYPES),
+            subtype=choose.one_of(SUBTYPES),
+        )
+    with suppress(zd.Error):
+        spoiled = config.from_bytes(choose.spoil(config.to_bytes()))
+        if spoiled.mode == "audio" and choose.below(8) < 7:
+            AudioModel.of(spoiled)
+        config = spoiled
+    return config
+
+
+def forged_symbols(payload, frames, config, choose):
+    if choose.below(4) == 3:  # One symbol over and over drives every state to its limit.
+        symbol = choose.one_of([0, 1, config.levels - 1])
+        return pack(np.full((frames, config.channels), symbol, np.uint8), config.levels)
+    size = packed_size(frames * config.channels, config.levels)
+    return choose.spoil(payload).ljust(size, b"\0")[:size]
+
+
+def forged_range_code(payload, least, most, choose):
+    """Of `least` to `most` bytes. Those of 255 at the front are escapes, each with a statement."""
+    payload = choose.spoil(payload)
+    size = min(max(choose.one_of([len(payload)] * 3 + [least, most, choose.below(most)]), least), most)
+    noise, escapes = choose.noise(size), b"\xff" * choose.one_of([2, 7, size // 2])
+    payload = choose.one_of(
+        [payload] * 3 + [noise, escapes + noise, escapes, bytes([choose.below(256)]) * size]
+    )
+    return payload.ljust(size, b"\0")[:size]
+
+
 def forged_stream(choose):
     writer, data, position = StreamWriter(), b"", 0
     for piece in choose.one_of(SEEDS):
         if isinstance(piece, Start):
-            config = replace(piece.config, model=choose.spoil(piece.config.model))
-            with suppress(zd.Error):
-                config = config.from_bytes(choose.spoil(config.to_bytes()))
+            config = forged_config(piece.config, choose)
             restart = position + choose.one_of([0] * 9 + [1, 2**40]), choose.spoil(piece.state)
             data += writer.restart(config, *restart) if piece.tags is None else writer.header(config, {})
         elif isinstance(piece, DataBlock):
-            shape = frames, _ = min(piece.frames, 32768 // config.channels), config.channels
-            size = packed_size(frames * config.channels, config.levels)
-            payload = choose.spoil(piece.payload).ljust(size, b"\0")[:size]
-            if choose.below(4) == 3:  # One symbol over and over drives every state to its limit.
-                payload = pack(
-                    np.full(shape, choose.one_of([0, 1, config.levels - 1]), np.uint8), config.levels
-                )
+            frames = min(piece.frames, 32768 // config.channels)
+            if config.goal:
+                samples = frames * config.channels
+                sizes = -(-samples // MAX_SAMPLES_A_BYTE), samples * MAX_BYTES_A_SAMPLE
+                payload = forged_range_code(piece.payload, *sizes, choose)
+            else:
+                payload = forged_symbols(piece.payload, frames, config, choose)
             data, position = data + writer.block(frames, payload), position + frames
+        elif isinstance(piece, SampleChecksum) and choose.below(4) == 3:  # Forged samples get no further.
+            data += writer.sample_checksum(piece.value)
     decode_every_way(data + writer.closing(position), choose)
 
 
+def session_in(datagram, otherwise):
+    restart = len(datagram) > 6 and datagram[0] & 7 == packets.RESTART
+    return int.from_bytes(datagram[4:6], "little") if restart else otherwise
+
+
 def forged_packets(choose):
-    number = choose.below(len(DATAGRAMS))
-    decoder = zd.PacketDecoder(16000, (1, 24, 1)[number], "float32", buffer=choose.one_of([0, 0.02]))
+    number, session = choose.below(len(DATAGRAMS)), 0
+    decoder = zd.PacketDecoder(16000, CHANNELS[number], "float32", buffer=choose.one_of([0, 0.02]))
     for usual in DATAGRAMS[number]:
+        session = session_in(usual, session)
         body = choose.spoil(choose.one_of([usual] * 7 + [b"", choose.one_of(DATAGRAMS[number])])[:-2])
-        restart = len(body) > 6 and body[0] & 7 == packets.RESTART
-        with suppress(zd.Error):
-            decoder.push(
-                body
-                + crc_hqx(body, int.from_bytes(body[4:6], "little") if restart else 0xBEEF).to_bytes(
-                    2, "little"
-                )
+        if len(body) > 4 and choose.below(8) == 7:  # In format 2, the count and the payload's size are free.
+            count = choose.one_of([0, 1, 97, 2000, 32768 // CHANNELS[number], 32769])
+            head = (
+                body[:4]
+                if choose.below(2)
+                else bytes([body[0], body[1] & ~7, *body[2:4]]) + varint.encode(count)
             )
+            body = head + forged_range_code(body[4:], 0, 1198 - len(head), choose)
+        with suppress(zd.Error):
+            decoder.push(body + crc_hqx(body, session_in(body, session)).to_bytes(2, "little"))
         samples = decoder.pull(frames := choose.one_of([97, 97, 0, 1, 500]))
         assert len(samples) == frames
         finite(samples)

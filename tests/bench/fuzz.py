@@ -17,7 +17,8 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 # Numba cannot compile instrumented functions, so only the modules without kernels guide the search.
-GUIDES = ("bitstream.parser", "bitstream.config", "bitstream.packets", "timeline", "seeking", "reader")
+GUIDES = ("bitstream.parser", "bitstream.config", "bitstream.packets", "bitstream.parity")
+GUIDES += ("stream.timeline", "stream.seeking", "stream.reader")
 GUIDES += ("live.inbox", "live.follower", "live.receiver", "live.playout", "cli.wav", "cli.sources")
 
 if __name__ == "__main__":
