@@ -27,4 +27,5 @@ from .stream.symbols import SymbolDecoder as SymbolDecoder
 from .stream.symbols import SymbolEncoder as SymbolEncoder
 from .stream.timeline import Gap as Gap
 from .stream.timeline import GapWarning as GapWarning
+from .stream.zarr_codec import ZarrCodec as ZarrCodec
 from .universal.hindsight import best_quantizer as best_quantizer
