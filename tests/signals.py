@@ -35,3 +35,25 @@ def snr(samples, decoded):
 
 def round_trip(samples, rate=RATE, **options):
     return zd.decode(zd.encode(samples, rate, **options))[0]
+
+
+def hostile(seconds, rate):
+    """Signals by name that catch a rate control off guard, at a full scale of 1."""
+    frames = seconds * rate
+    time, noise = np.arange(frames) / rate, np.random.default_rng(0).uniform(-1, 1, frames)
+    return {
+        "silence, then noise": noise * (time > 1.51),
+        "a whisper, then noise": noise * np.where(time > 1.51, 1, 1e-4),
+        "noise at the very end": noise * np.where(time > seconds - 0.1, 1, 1e-2),
+        "slowly gated noise": noise * (time % 0.4 < 0.25),
+        "quickly gated noise": noise * (time % 0.03 < 0.008),
+        "impulses": np.sign(noise) * (np.abs(noise) > 0.99),
+        "square wave": np.sign(tone(frames, 441.3, rate=rate)),
+        "rising level": noise * 10 ** (5 * (time % 0.5 / 0.5 - 1)),
+        "falling level": noise * 10 ** (-5 * (time % 0.2 / 0.2)),
+    }
+
+
+def worst_burst(sizes, count):
+    """The greatest mean of so many in a row."""
+    return np.convolve(sizes, np.ones(count) / count, "valid").max()
