@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from zerodelay.bitstream import varint
 from zerodelay.bitstream.config import Config
-from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES
+from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES, MAX_SAMPLES_A_BYTE
 from zerodelay.bitstream.groups import capacity, packed_size
 
 DATA, DATA_AFTER_RESTART, DATA_AFTER_RESET, PARITY, RESTART = range(5)
@@ -94,7 +94,8 @@ def contents(packet: Datagram, config: Config) -> tuple[int, bytes] | None:
         whole = frames > 0 and packed_size(frames * config.channels, config.levels) == len(packet.body)
         return (frames, packet.body) if whole else None
     frames, head = (USUAL_FRAMES[packet.spare], 0) if packet.spare else varint.decode(packet.body[:3])
-    return (frames, packet.body[head:]) if 0 < frames * config.channels <= MAX_BLOCK_SAMPLES else None
+    most = min(MAX_BLOCK_SAMPLES, MAX_SAMPLES_A_BYTE * (len(packet.body) - head))
+    return (frames, packet.body[head:]) if 0 < frames * config.channels <= most else None
 
 
 def restart_packets(session: int, position: int, body: bytes, room: int = MAX_PART) -> list[bytes]:

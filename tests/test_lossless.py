@@ -6,6 +6,7 @@ from pipes import Pipe
 
 import numpy as np
 import pytest
+from floating_point import needs_flushing, subnormals_flushed
 from signals import RATE, as_dtype, round_trip, sound, tone
 
 import zerodelay as zd
@@ -234,3 +235,29 @@ def test_each_doubling_of_the_bound_saves_a_bit():
 
 def test_a_bound_beyond_the_signal_is_nearly_free():
     assert bits_of(sound(3 * RATE, 2), max_error=30_000) < 0.05
+
+
+@needs_flushing
+@pytest.mark.parametrize(
+    ("levels", "goal"),
+    [
+        ([1e-11, 1e10], {"max_error": 1e-12}),
+        ([1e-7, 1e12], {"bitrate": 4e5}),
+        ([1e-40, 1], {"max_error": 1e-3}),
+    ],
+)
+def test_channels_far_apart_in_level_decode_alike_where_subnormals_are_flushed(levels, goal):
+    samples = (np.random.default_rng(0).uniform(-1, 1, (3000, 2)) * levels).astype("float32")
+    data = zd.encode(samples, 44100, effort="best", **goal)
+    usual, _ = zd.decode(data)
+    with subnormals_flushed():
+        flushed, _ = zd.decode(data, workers=1)
+    assert usual.tobytes() == flushed.tobytes()
+
+
+def test_the_greatest_jumps_in_level_do_not_overflow_the_predictor():
+    levels = np.where(np.arange(3000)[:, None] % 300 < 200, 1e-11, 1e9)
+    encoder = zd.Encoder(44100, 2, "float64", effort="best", max_error=1e-12)
+    for chunk in np.split(np.random.default_rng(0).uniform(-1, 1, (3000, 2)) * levels, 100):
+        encoder.encode(chunk)
+        assert np.isfinite(encoder._coder._channels["predictor"]["long"]["energy"]).all()

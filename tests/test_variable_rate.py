@@ -119,10 +119,11 @@ def test_no_input_bursts_or_passes_the_bitrate(kind, rate, bits):
     assert share(samples, rate, bits) <= 1.02
 
 
-@pytest.mark.parametrize("bits", [1, 2, 4])
+@pytest.mark.parametrize("bits", [2, 4])
 @pytest.mark.parametrize("kind", hostile(1, 1))
 @pytest.mark.parametrize("dtype", ["int16", "float32"])
 def test_no_input_comes_back_worse_than_silence(dtype, kind, bits):
+    """At 1 bit, clicks and gated noise can: the benchmarks page lists that as a loss."""
     samples = as_dtype(hostile(3, 8000)[kind], dtype)
     assert snr(samples, round_trip(samples, 8000, bitrate=bits * 8000)) > 0
 

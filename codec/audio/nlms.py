@@ -10,11 +10,13 @@ import numpy as np
 
 from zerodelay.audio.records import F32, ZERO, Memory, Record, floats, record
 from zerodelay.audio.state_io import StateIO, multiple, positive
+from zerodelay.intrinsics import rarely
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, load, shift_in, store, total
 
 DAMPING, ERROR_WEIGHT = F32(1 / 2), F32(8)
 CROSS_STEP = 5 / 256
+LEAST_GAIN = 2.0**-100  # in format 2
 
 FILTER = record(
     recent=floats(LANES),  # also in the history, where reading what was just written would stall
@@ -26,13 +28,15 @@ FILTER = record(
     step="f4",
     decay="f4",
     gain="f4",
+    least_gain="f4",  # Less is taken as 0: were it subnormal, a loud history would make its rounding count.
     energy="f4",
 )
 
 
-def prepare(taps: Record, start: int, count: int, step: float) -> int:
+def prepare(taps: Record, start: int, count: int, step: float, least_gain: float) -> int:
     """Returns where its memory ends."""
     taps["start"], taps["taps"], taps["step"], taps["decay"] = start, count, step, 1 - 1 / max(count, 1)
+    taps["least_gain"] = least_gain
     return start + (count and 3 * count + LANES)
 
 
@@ -73,7 +77,10 @@ def adapt(taps: Record, memory: Memory, count: int, own_error: F32, newest: F32,
     store(taps.stale, 0, previous)
     store(taps.recent, 0, recent)
     floor = scale * scale * DAMPING
-    taps.gain = own_error * taps.step / (taps.energy + floor + own_error * own_error * ERROR_WEIGHT)
+    gain = own_error * taps.step / (taps.energy + floor + own_error * own_error * ERROR_WEIGHT)
+    taps.gain = gain
+    if rarely(abs(gain) < taps.least_gain):
+        taps.gain = 0
     taps.energy = taps.energy * taps.decay + floor + newest * newest
     taps.head = taps.head - 1 if taps.head else count
     _remember(taps, memory, count, taps.head, newest)

@@ -44,11 +44,12 @@ QUIETEST_FLOAT = 2.0**-40
 def prepare(predictor: Record, config: Config, model: AudioModel, floor: float) -> int:
     """`floor` is the least scale. Returns the length of its memory."""
     cross_taps = model.cross_taps if config.channels > 1 else 0
+    least_gain = nlms.LEAST_GAIN if config.goal else 0
     lattice.prepare(predictor["lattice"], model.stages, model.forgetting, model)
     lattice.prepare(predictor["quick"], model.quick_stages, model.quick_forgetting, model)
-    end = nlms.prepare(predictor["long"], 0, model.long_taps, model.long_step)
-    end = nlms.prepare(predictor["short"], end, model.short_taps, model.short_step)
-    end = nlms.prepare(predictor["cross"], end, cross_taps, nlms.CROSS_STEP)
+    end = nlms.prepare(predictor["long"], 0, model.long_taps, model.long_step, least_gain)
+    end = nlms.prepare(predictor["short"], end, model.short_taps, model.short_step, least_gain)
+    end = nlms.prepare(predictor["cross"], end, cross_taps, nlms.CROSS_STEP, least_gain)
     end = pitch.prepare(predictor["pitch"], end, model.pitch_lags, model.pitch_rate)
     end = pitch.prepare(predictor["envelope_pitch"], end, model.pitch_lags, model.pitch_rate / 2)
     ceiling = 2 * (config.full_scale if config.step else MAX_SAMPLE)

@@ -57,6 +57,10 @@ class Encoding(AnyEncoding, Protocol):
     def encode(self, samples: Samples, room: int | None = None) -> tuple[int, bytes]:
         """How many frames fit in `room` bytes, and their payload. They are overwritten as decoded."""
 
+    @property
+    def debt(self) -> float:
+        """The bits by which it is ahead of its bitrate, if it has one."""
+
     def charge(self, bits: float, overhead: float) -> None:
         """Count bits sent beside the payloads toward a bitrate, and expect `overhead` more for each frame."""
 

@@ -26,6 +26,8 @@ class PackedDecoder:
 class PackedEncoder:
     """See `zerodelay.core.mode.Encoding`."""
 
+    debt = 0.0
+
     def __init__(self, coder: SymbolEncoding, levels: int) -> None:
         self.coder, self._levels = coder, levels
 

@@ -1,5 +1,7 @@
 """Tells a coder how much of its bitrate goes to headers, parity, restart points and seals."""
 
+import math
+
 from zerodelay.bitstream import packets
 from zerodelay.bitstream.config import Config
 from zerodelay.core.mode import Encoding
@@ -7,8 +9,8 @@ from zerodelay.errors import InputError
 
 DATA_PER_RESTART_BYTE = 5.3  # where restart points are paced
 STATEMENT_BYTES = 1.5  # about, for each channel of each packet
-LEAST_SHARE = 1 / 8  # of the bitrate, for the samples
-PATIENCE = 0.1  # seconds of the bitrate, by which short packets may overrun it
+LEAST_BITS = 0.6  # a sample
+PATIENCE = 0.25  # seconds, by which packets that are too short may outlast the others
 
 
 class Budget:
@@ -16,7 +18,8 @@ class Budget:
 
     def __init__(self, parity: int, seal: int, interval: int, paced: bool) -> None:
         self._parity, self._seal, self._interval, self._paced = parity, seal, interval, paced
-        self._unpaid = self._shortfall = 0.0  # bytes
+        self._unpaid = 0  # bytes
+        self._shortfall = 0.0  # seconds
         self._restart_size, self._restart_share = 0, 0.0
         self._frames = 0
 
@@ -34,17 +37,18 @@ class Budget:
         left = total - self._seal * (1 + parity)
         data = min(
             left / (1 + parity + self._restart_share),
-            (left - self._restart_size * frames / self._interval) / (1 + parity),
+            (left - self._restart_size / max(self._interval // frames, 1)) / (1 + parity),
         )
-        spare = data - header - STATEMENT_BYTES * config.channels - LEAST_SHARE * total
-        self._shortfall, self._frames = max(self._shortfall - spare, 0), frames
+        spare = data - header - STATEMENT_BYTES * config.channels - LEAST_BITS / 8 * frames * config.channels
+        self._shortfall = max(self._shortfall - math.copysign(frames / config.samplerate, spare), 0)
+        self._frames = frames
         coder.charge(8 * self._unpaid, 8 * (total - data + header) / frames)
         self._unpaid = 0
 
     def check(self, bitrate: float) -> None:
-        if 8 * self._shortfall > PATIENCE * bitrate:
+        if self._shortfall > PATIENCE:
             self._shortfall = 0
             raise InputError(
-                f"a bitrate of {bitrate:g} leaves nothing for the samples after the headers, parity and"
+                f"a bitrate of {bitrate:g} leaves too little for the samples after the headers, parity and"
                 f" restart points of {self._frames}-frame packets: raise it, or send more frames at a time"
             )

@@ -88,9 +88,15 @@ class RestartingEncoder(BaseEncoder[Encoding]):
         past, clipped = self._history.latest(), self.clipped
         coder = mode_of(config).encoder(config, self._options, self._packets, self._position - len(past))
         coder.encode(as_samples(past))
-        self._config, self._coder, self._clipped_before = config, coder, clipped - coder.clipped
+        self._replace_coder(coder)
+        self._config, self._clipped_before = config, clipped - coder.clipped
         self._intake.require(config)
         self._restart_due = True
+
+    def _replace_coder(self, coder: Encoding) -> None:
+        if self._config.bitrate:  # Else frequent changes would escape it.
+            coder.charge(self._coder.debt - coder.debt, 0)
+        self._coder = coder
 
     def restart(self) -> None:
         """Send a restart point with the next samples, at which a listener can join."""
@@ -108,7 +114,7 @@ class RestartingEncoder(BaseEncoder[Encoding]):
             return self._coder.restart()
         self._clipped_before = self.clipped
         self._history = History(TRAINING_FRAMES, self._history.latest()[:0])
-        self._coder = mode_of(self._config).encoder(
-            self._config, self._options, self._packets, self._position
+        self._replace_coder(
+            mode_of(self._config).encoder(self._config, self._options, self._packets, self._position)
         )
         return b""

@@ -17,13 +17,14 @@ from zerodelay.stream.base import RestartingEncoder
 from zerodelay.stream.files import File, replacing
 from zerodelay.stream.modes import configure
 
-MOST_RESTARTS = 128  # times the usual number, which then take about two fifths of a bitrate
+MOST_RESTARTS = 80  # times the usual number, which then take about a quarter of a bitrate
 
 
 class Encoder(RestartingEncoder):
     """Codes a stream chunk by chunk, and keeps nothing back. The options are those of `encode`."""
 
-    _flat = False
+    _flat = _was_early = False
+    _last_restart = _paid_ahead = 0
 
     @known_options
     def __init__(
@@ -51,8 +52,8 @@ class Encoder(RestartingEncoder):
 
     def _space_restarts(self) -> None:
         usual = self._coder.restart_interval
-        least = usual // MOST_RESTARTS if self._config.bitrate else 1
-        self._interval = max(self._chosen_interval, least) if self._chosen_interval else usual
+        self._least_interval = max(usual // MOST_RESTARTS, 1) if self._config.bitrate else 1
+        self._interval = max(self._chosen_interval, self._least_interval) if self._chosen_interval else usual
 
     def _take_up(self, config: Config) -> None:
         super()._take_up(config)
@@ -72,7 +73,7 @@ class Encoder(RestartingEncoder):
             if self._restart_due:
                 pieces.append(self._checksum_chunk())
                 pieces.append(self._writer.restart(config, self._position, self._restart_state()))
-                self._coder.charge(8 * len(pieces[-1]), 8 * len(pieces[-1]) / self._interval)
+                self._charge_restart(8 * len(pieces[-1]))
             # Restart points keep to fixed places, so that how the input is cut cannot change the sound.
             room = self._interval - self._position % self._interval
             count = min(len(frames), room, MAX_BLOCK_SAMPLES // config.channels)
@@ -81,6 +82,14 @@ class Encoder(RestartingEncoder):
                 self._checksum = checksum_of(frames[:count], config.dtype, self._checksum or 0)
             frames, self._restart_due = frames[count:], count == room
         return pieces
+
+    def _charge_restart(self, bits: int) -> None:
+        """Where they keep coming early, the next is paid for ahead, in the time that this one took."""
+        since = max(self._position - self._last_restart, self._least_interval)
+        early = since < self._coder.restart_interval
+        ahead = bits if early and (self._was_early or self._chosen_interval) else 0
+        self._coder.charge(bits - self._paid_ahead + ahead, ahead / since)
+        self._last_restart, self._was_early, self._paid_ahead = self._position, early, ahead
 
     def _checksum_chunk(self) -> bytes:
         checksum, self._checksum = self._checksum, None

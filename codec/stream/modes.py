@@ -82,6 +82,8 @@ def _rate_fields(config: Config, rate: Mapping[str, object]) -> dict[str, Any]:
                 f"bitrate must be at least {least} bits a second, which is 1 a sample, not {value!r}"
             )
         return {"goal": name, "bitrate": float(np.float32(bitrate))}
+    if name == "max_error" and isinstance(value, bool):
+        raise InputError(f"max_error must be a number, not {value}")
     if name == "max_error" and number(name, value, 0, math.inf):
         return {"goal": name, "max_error": number(name, value, LEAST_ERROR, MOST_ERROR)}
     if not replace(config, goal="lossless").resolution:

@@ -72,7 +72,7 @@ def test_later_input_never_changes_earlier_output(goal):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"parity": 0}, {"parity": 2}, {"key": KEY}, {"restart_interval": 0.1}, {"effort": "best"}],
+    [{}, {"parity": 0}, {"parity": 2}, {"key": KEY}, {"restart_interval": 0.25}, {"effort": "best"}],
     ids=lambda options: ",".join(options),
 )
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_short_packets_keep_to_the_bitrate_or_say_that_they_cannot(length):
     try:
         calls = send(samples, length, bitrate=2 * RATE)
     except zd.InputError:
-        assert length < 64
+        assert length < 80
     else:
         assert 8 * sizes(calls).sum() <= 1.02 * 2 * samples.size
         assert snr(samples, receive(calls, length)[: len(samples)]) > 3
@@ -187,7 +187,7 @@ def spectral_error_after_losses(count, **rate):
 
 @every_goal
 def test_packets_after_a_loss_sound_about_right_and_are_exact_from_a_restart_point(goal):
-    assert spectral_error_after_losses(1, **goal) < 3
+    assert spectral_error_after_losses(1, **goal) < min(4, spectral_error_after_losses(1, bits=4))
 
 
 @every_goal

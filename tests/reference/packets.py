@@ -104,8 +104,12 @@ def contents(spare, body, config):
     if config.version == 2:
         fields = Fields(body, "a data packet")
         frames = USUAL_FRAMES[spare - 1] if spare else fields.varint(longest=3)
-        require(1 <= frames * config.channels <= 32768, "a packet's frames are out of range")
-        return frames, fields.rest()
+        payload = fields.rest()
+        require(
+            1 <= frames * config.channels <= min(32768, 1024 * len(payload)),
+            "a packet's frames are out of range",
+        )
+        return frames, payload
 
     def size(frames):
         return packed_size(frames * config.channels, config.M)

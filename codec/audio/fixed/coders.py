@@ -84,6 +84,8 @@ class _Encoder(_Fixed):
 class FixedEncoder(_Encoder):
     """See `zerodelay.core.mode.Encoding`."""
 
+    debt = 0.0
+
     def encode(self, samples: Samples, room: int | None = None) -> tuple[int, bytes]:
         """The caller knows how many frames fit."""
         data = np.empty(samples.size + packing.SLACK, np.uint8)

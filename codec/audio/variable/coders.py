@@ -106,5 +106,9 @@ class VariableEncoder(_Variable):
     def encode(self, samples: Samples, room: int | None = None) -> tuple[int, bytes]:
         return self._write(self._kernel, samples, room)
 
+    @property
+    def debt(self) -> float:
+        return rate_control.debt(self._shared[0]["control"]) + self._owed
+
     def charge(self, bits: float, overhead: float) -> None:
         self._owed, self._overhead = self._owed + bits, float(overhead)

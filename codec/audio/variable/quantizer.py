@@ -55,8 +55,10 @@ def prepare(quantizer: Record, config: Config) -> None:
     else:
         while 0 < tolerance * gain < LEAST_TOLERANCE:
             gain *= 2
-        tolerance *= gain * (1 - 2.0**-23)  # so that it also holds when checked in float32
-        least_step = 2 * tolerance
+        least_step, single = 2 * (tolerance * (gain * (1 - 2.0**-23))), np.float32(tolerance)
+        if config.dtype == "float32":  # so that it also holds when checked in that
+            tolerance = float(single if float(single) <= tolerance else np.nextafter(single, np.float32(0)))
+        tolerance *= gain
     quantizer["finest"], quantizer["least_step"], quantizer["gain"] = finest, least_step, gain
     quantizer["tolerance"] = np.inf if config.bitrate else tolerance
     octaves = int(np.frexp(max(USUAL_STEP * config.full_scale / finest, 1))[1]) - 1

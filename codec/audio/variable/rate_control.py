@@ -18,6 +18,7 @@ CONTROL = record(
     overhead="f8",  # how many of them go to headers and the like
     owed="f8",  # bits. Under 0, they were saved.
     leak="f8",  # bits a frame
+    size="f8",  # of the bucket, in bits
     fill="f8",
     alarm="f8",  # the fill at which not to wait for the next update
     difficulty="f8",  # log2 of the step at which a sample would cost nothing
@@ -28,18 +29,22 @@ CONTROL = record(
     total="i8",  # the bits spent on samples so far
     second="f8",  # in frames
     agility="f8",  # from 0 to 1: how closely the noise follows the signal in time, at some cost in SNR
-    depth="f8",  # the bucket's, in seconds
+    packets="?",
 )
 
 SLOWEST_RATE = 8000  # Below it, a second here is as many frames as at this rate.
 MAX_BITS = 128  # a sample: more than any source needs
 MEMORY_A_BIT, LEAST_MEMORY, MOST_MEMORY = 0.007, 0.009, 0.022  # seconds: few bits cannot afford to lag
-REPAYMENT, MOST_SAVED = 1.0, 0.3  # seconds
-# With these, no 100 ms takes twice its share and no second 1.15 times. Parity repeats a packet's burst.
-DEPTH, PACKET_DEPTH, MAX_BONUS, LEAST_LEAK = 0.07, 0.035, 0.05, 1 / 8
+REPAYMENT, PACKET_REPAYMENT, MOST_SAVED = 0.8, 0.4, 0.3  # seconds
+# The bucket's depth is in seconds. With these, no 100 ms takes twice its share and no second 1.15 times.
+# Parity repeats a packet's burst.
+DEPTH, PACKET_DEPTH, MAX_BONUS, LEAST_LEAK = 0.07, 0.026, 0.05, 1 / 8
 REST = 0.5  # how full the bucket should be. The step is an octave coarser for each whole bucket more.
 BRIM, BRAKING = 0.87, 16  # Near the brim, this many bits a sample for each bucket of room may be overspent.
 BITS_AT_SCALE = 2.4  # an index costs this if the step equals the scale
+COARSEST = (
+    4  # times the signal's magnitude. A coarser step saves nothing, and leaves errors above the signal.
+)
 QUIET = 4  # A channel this many times quieter than the loudest gets a finer step.
 DEAD_ZONE, MAX_DEAD_ZONE = 0.4, 0.2  # in steps; the first over the square of the bits a sample
 
@@ -60,12 +65,15 @@ def _exp2(value: float) -> float:
 def prepare(control: Record, config: Config, packets: bool) -> None:
     share = min((config.bitrate or 0) / config.samplerate, MAX_BITS * config.channels)
     control["share"] = control["leak"] = share
-    control["second"], control["depth"] = (
-        max(config.samplerate, SLOWEST_RATE),
-        PACKET_DEPTH if packets else DEPTH,
-    )
-    control["owed"] = REST * control["depth"] * control["second"] * share  # what the bucket will hold
+    control["second"], control["packets"] = max(config.samplerate, SLOWEST_RATE), packets
+    control["size"] = (PACKET_DEPTH if packets else DEPTH) * control["second"] * share
+    control["fill"] = control["first_fill"] = REST * control["size"]
     control["wanted"] = control["difficulty"] = -64
+
+
+def debt(control: Record) -> float:
+    unsettled = control["spent"] - control["share"] * control["frames"]
+    return float(control["owed"] + control["first_fill"] + unsettled - REST * control["size"])
 
 
 @inline
@@ -81,8 +89,20 @@ def note_frame(control: Record, bits: int) -> bool:
 
 
 @helper
-def _discount(channel: Record, loudest: float) -> float:
-    return min(_log2(max(QUIET * channel.source.loudness / loudest, 2.0**-40)), 0.0)
+def _difficulty(channel: Record) -> float:
+    """As its scale shows it just now."""
+    return _log2(channel.predictor.scaling.base_scale) + BITS_AT_SCALE
+
+
+@helper
+def _discount(control: Record, channel: Record, loudest: float, bits: float) -> float:
+    """The octaves, 0 or less, by which a quiet channel's step is finer. It gets no more than its share so."""
+    wanted = _log2(max(QUIET * channel.source.loudness / loudest, 2.0**-40))
+    return (
+        min(max(wanted, _difficulty(channel) - bits - control.wanted), 0.0)
+        if channel.predictor.active
+        else 0.0
+    )
 
 
 @helper
@@ -100,34 +120,41 @@ def _observe(control: Record, channels: Records) -> tuple[float, float]:
         # How far its step is from the wanted one, unless that is because it can be no finer.
         off = _log2(channel.quantizer.step) - _log2(max(channel.source.step, 2.0**-100))
         step += control.wanted + max(-1.2, min(off, 1.2)) * channel.predictor.active
-        own = _log2(channel.predictor.scaling.base_scale) if channel.predictor.active else control.wanted
-        scale += own + BITS_AT_SCALE * channel.predictor.active
+        scale += (
+            _difficulty(channel) - channel.source.discount if channel.predictor.active else control.wanted
+        )
     observed = (step + control.spent / max(control.frames, 1)) / len(channels)
     control.difficulty += (observed - control.difficulty) * rate
     return scale / len(channels), loudest
 
 
 @helper
-def _settle(control: Record) -> float:
-    """Set the leak by what is owed. Returns the bucket's size in bits."""
-    share, usual = control.share, max(control.share - control.overhead, control.share * LEAST_LEAK)
+def _settle(control: Record) -> None:
+    """Set the leak by what is owed."""
+    share = control.share
     control.owed += control.spent - share * control.frames - (control.fill - control.first_fill)
     control.owed = max(control.owed, -MOST_SAVED * control.second * share)
     control.spent, control.frames, control.first_fill = 0, 0, control.fill
-    repayment = max(control.owed / (REPAYMENT * control.second), -MAX_BONUS * share)
-    control.leak = max(usual - repayment, share * LEAST_LEAK)
-    return float(usual * control.depth * control.second)
+    # Every packet has overhead. A stream's comes seldom, and is paid off.
+    usual = max(share - control.overhead * (control.packets or control.owed > 0), share * LEAST_LEAK)
+    repayment = control.owed / ((PACKET_REPAYMENT if control.packets else REPAYMENT) * control.second)
+    control.leak = max(usual - max(repayment, -MAX_BONUS * share), share * LEAST_LEAK)
 
 
 @helper
 def update(control: Record, channels: Records, urgent: bool) -> None:
     """Choose each channel's step. If that is `urgent`, have it stated at once."""
     present, loudest = _observe(control, channels)
-    size = _settle(control)
+    _settle(control)
+    size = control.size
     fullness, bits = min(control.fill / size, 1.0), control.leak / len(channels)
     difficulty = control.difficulty + (present - control.difficulty) * control.agility / 3
-    wanted = max(difficulty + fullness - REST, present - BRAKING * (BRIM - fullness)) - bits
-    finest, coarsest = channels[0].quantizer.finest / 2, channels[0].predictor.scaling.ceiling
+    beyond = fullness - BRIM
+    wanted = max(difficulty + fullness - REST, present + max(BRAKING * beyond, 3 * BRAKING * beyond)) - bits
+    finest, coarsest = (
+        channels[0].quantizer.finest / 2,
+        min(max(COARSEST * loudest, _exp2(present)), channels[0].predictor.scaling.ceiling),
+    )
     control.wanted = max(_log2(finest), min(wanted, _log2(coarsest)))
     overdrawn = control.fill >= size * (0.9 if channels[0].source.overdrawn else 1)
     control.alarm = (
@@ -136,9 +163,10 @@ def update(control: Record, channels: Records, urgent: bool) -> None:
     for number in range(len(channels)):
         channel: Record = channels[number]
         notes, uniform = channel.source, channel.quantizer
-        notes.step = _exp2(control.wanted + _discount(channel, loudest))
+        notes.discount = _discount(control, channel, loudest, bits)
+        notes.step = _exp2(control.wanted + notes.discount)
         notes.lossy_dead_zone = min(DEAD_ZONE / (bits * bits), MAX_DEAD_ZONE)
         far = urgent and source.wanted_level(notes, uniform.grid, uniform.level, False) > uniform.level + 1
-        notes.stating |= channel.predictor.active and (far or overdrawn != notes.overdrawn)
+        notes.stating |= channel.predictor.active and (far or overdrawn)
         notes.overdrawn = overdrawn
         side_info.set_step(channel, uniform.shift, uniform.level)

@@ -21,6 +21,7 @@ MUTE = -1  # A statement's first number is this, or the shift, or -2 less the sh
 LEVEL_ORDER, SCALE_ORDER = 3, 2
 LEAST_SCALE, USUAL_SCALE, MOST_SCALE = -14, 2, 96  # in half octaves above the step
 MAX_CHANGE = 14  # levels
+LEAST_SAMPLE = 2.0**-126  # Some processors take a smaller float32 for zero.
 
 
 @helper
@@ -33,7 +34,6 @@ def code_index(coder: RangeCoder, tables: Record, context: Context, index: int) 
 @helper
 def set_step(channel: Record, shift: int, level: int) -> None:
     quantizer.set_step(channel.quantizer, shift, level)
-    channel.source.sensitivity = 0.0 if channel.source.overdrawn else channel.quantizer.inverse_step
     channel.source.dead_zone = channel.source.lossy_dead_zone * (channel.quantizer.level > 0)
     channel.shaping = channel.shaper.interval > 0 and channel.quantizer.level > 0
 
@@ -41,7 +41,7 @@ def set_step(channel: Record, shift: int, level: int) -> None:
 @helper
 def change_step(coder: RangeCoder, tables: Record, channel: Record) -> None:
     uniform, change = channel.quantizer, 0
-    if coder.writing and not channel.source.overdrawn:
+    if coder.writing:
         change = source.wanted_level(channel.source, uniform.grid, uniform.level, True) - uniform.level
     change = code_index(coder, tables, Context(STEP_ROW, 0), max(-MAX_CHANGE, min(change, MAX_CHANGE)))
     set_step(channel, uniform.shift, uniform.level + change)
@@ -58,15 +58,13 @@ def _choose(channel: Record, wanted: float, predicted: float) -> tuple[int, int,
     """A statement's first number, its scale and its index. The quantizer is set to what it will state."""
     notes, uniform, active = channel.source, channel.quantizer, channel.predictor.active
     notes.stating = False
-    if notes.zero_run >= notes.hangover if active else wanted == 0 or notes.overdrawn:
+    if notes.overdrawn or (notes.zero_run >= notes.hangover if active else wanted == 0):
         return MUTE, 0, 0
     shift = source.wanted_shift(notes, uniform, active)
     grid = uniform.finest * from_half_octaves(2 * shift)
     set_step(channel, shift, source.wanted_level(notes, grid, 0, False))
     if not active:  # It becomes the offset.
         return -2 - shift, USUAL_SCALE, 0
-    if notes.overdrawn:
-        return shift, LEAST_SCALE, 0
     centre = quantizer.centre(uniform, predicted)
     steps = (wanted - centre) * uniform.inverse_step
     scale = to_half_octaves(max(channel.predictor.scaling.base_scale * uniform.inverse_step, abs(steps) / 3))
@@ -90,7 +88,7 @@ def _verbatim(coder: RangeCoder, uniform: Record, wanted: float) -> float:
         sample = np.int64(range_coder.many_bits(coder, int(np.float64(sample).view(np.int64)), 64)).view(
             np.float64
         )
-    return float(sample * uniform.gain) if abs(sample) <= MAX_SAMPLE else 0.0
+    return float(sample * uniform.gain) if LEAST_SAMPLE <= abs(sample) <= MAX_SAMPLE else 0.0
 
 
 @helper

@@ -13,7 +13,7 @@ from zerodelay.jit import helper, inline
 
 SOURCE = record(
     step="f8",  # as the rate control wants it
-    sensitivity="f8",  # the quantizer's inverse step, or 0 while no bits can be spent
+    discount="f8",  # in octaves, from the other channels' step
     dead_zone="f8",  # in steps: how far errors are drawn toward zero before rounding
     lossy_dead_zone="f8",  # the same, unless the samples can be exact
     grid="f8",  # the coarsest that holds every sample of this window
@@ -24,7 +24,7 @@ SOURCE = record(
     magnitudes="f4",  # summed since the rate control last looked
     loudness="f4",
     stating="?",  # side information is due
-    overdrawn="?",  # the bitrate allows nothing but zeros
+    overdrawn="?",  # the bitrate allows nothing, so it is muted
 )
 
 WINDOW = 2048  # frames

@@ -7,6 +7,7 @@ import numpy as np
 from zerodelay.audio import shaper
 from zerodelay.audio.plan import Plan
 from zerodelay.audio.prediction import Outcome, Prediction, adapt, predict
+from zerodelay.audio.predictor import reset
 from zerodelay.audio.records import F32, ZERO, Memory, Record, clamp, larger, smaller
 from zerodelay.audio.variable import entropy, quantizer, side_info, source
 from zerodelay.audio.variable.entropy import ESCAPED, Context
@@ -17,6 +18,7 @@ from zerodelay.jit import inline
 # What an index of 0 counts as: no more than this in steps, and in scales, so that the scale can fall.
 ZERO_STEPS, ZERO_SCALES = F32(1 / 4), F32(7 / 8)
 ERROR_SHARE = F32(1 / 4)  # The predictors take the scale to be at least this much of the error.
+WILD = F32(2.0**48)  # Beyond this a prediction could soon overflow, so the predictor begins again.
 
 
 @inline
@@ -37,6 +39,9 @@ def step(
     prediction, predicted, context = Prediction(ZERO, ZERO, ZERO, ZERO), 0.0, Context(0, 0)
     if predictor.active:
         prediction = predict(plan, predictor, neighbour.predictor, scaling.ceiling)
+        if rarely(not abs(prediction.own) < WILD):
+            prediction = Prediction(ZERO, ZERO, ZERO, ZERO)
+            reset(predictor, memory, predictor.offset, scaling.base_scale)
         predicted = predictor.offset + prediction.value
         context = entropy.context(quantizer.ratio(uniform, scaling.base_scale))
     centre, target, index = quantizer.centre(uniform, predicted), wanted, 0
@@ -46,7 +51,11 @@ def step(
         source.note_magnitude(channel.source, wanted - predictor.offset)
         if channel.shaping:
             target += np.float64(shaper.feedback(channel.shaper))
-        index = quantize(channel, context, centre, target)
+        index = (
+            quantize(channel, context, centre, target)
+            if predictor.active
+            else ESCAPED * channel.source.stating
+        )
     index = ESCAPED if opening else entropy.code(coder, tables, context, index)
     decoded = centre + index * uniform.step
     if rarely(index == ESCAPED):
@@ -72,7 +81,7 @@ def step(
 def quantize(channel: Record, context: Context, centre: float, target: float) -> int:
     """The index, or `ESCAPED` if a statement is needed first."""
     notes, uniform = channel.source, channel.quantizer
-    steps = (target - centre) * notes.sensitivity
+    steps = (target - centre) * uniform.inverse_step
     steps = np.rint(steps - math.copysign(notes.dead_zone, steps))
     fits = abs(steps) < entropy.reach(context, entropy.MAX_LARGE)
     if rarely(

@@ -38,6 +38,8 @@ class Lattice:
 
 
 class Nlms:
+    least_gain = 0
+
     def __init__(self, taps, step):
         self.N, self.step = 16 * taps, step
         self.decay = f32(1 - 1 / self.N) if taps else ZERO
@@ -54,6 +56,8 @@ class Nlms:
         self.h = pushed(self.h, newest)
         least = base_scale * base_scale * 0.5
         self.gain = own_error * self.step / (self.energy + least + own_error * own_error * 8)
+        if abs(self.gain) < self.least_gain:
+            self.gain = ZERO
         self.energy = self.energy * self.decay + least + newest * newest
         products = self.w * self.h[:-1]
         return total(sum_of_rows(products[16:]) + products[:16])

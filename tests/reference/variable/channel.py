@@ -17,6 +17,8 @@ class Channel(Stages):
     def __init__(self, model, number, tables):
         super().__init__(model, number)
         self.tables = tables
+        for nlms in self.long, self.short, self.cross:
+            nlms.least_gain = 2.0**-100
         self.set_step(0, 0)
 
     def restore(self, old, numbers):
@@ -37,6 +39,9 @@ class Channel(Stages):
         prediction, predicted, place = Prediction(), 0.0, (0, 0)
         if self.active:
             prediction = self.predict(neighbour, self.model.ceiling)
+            if not abs(prediction.own) < 2.0**48:
+                self.unmute(self.scaling.base_scale, self.offset)
+                prediction = Prediction()
             predicted = self.offset + float(prediction.value)
             place = context(self.scaling.base_scale, self.step)
         index = ESCAPE if opening else self.tables.read_index(source, *place)
@@ -83,7 +88,7 @@ class Channel(Stages):
         else:
             size = np.dtype(model.dtype).itemsize
             x = np.array(source.raw(8 * size), f"u{size}").view(model.dtype).item()
-            y, index = float(x) * model.gain if abs(x) <= 2**40 else 0.0, ESCAPE
+            y, index = float(x) * model.gain if 2**-126 <= abs(x) <= 2**40 else 0.0, ESCAPE
         if self.active:
             self.scaling.means[:] = self.scaling.base_scale = scale
             self.scaling.boost = ONE
