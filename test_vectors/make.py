@@ -331,6 +331,15 @@ def packet_streams():
         yield f"packets-{name}", *received(samples, datagrams)
 
 
+def arrays():
+    """Chunks of the Zarr codec, with their options."""
+    probe = signal(100, 66, "float32").reshape(100, 2, 33)
+    probe[7:9, 1] = np.nan
+    yield "array-floats", probe, {"max_error": 0.01}
+    yield "array-uint32", (signal(200, 2).astype(np.int64) + 2**31).astype(np.uint32), {}
+    yield "array-short-int64", signal(40, 9).astype(np.int64) * 3 + 2**40, {"max_error": 2}
+
+
 def main():
     listing = FOLDER / "index.json"
     index = json.loads(listing.read_text()) if listing.exists() else {}
@@ -347,6 +356,16 @@ def main():
         add(f"{name}.zdc", data, {"purpose": purpose}, input=samples, output=zd.decode(data)[0])
     for name, samples, data, output in chain(packet_streams(), variable_packet_streams()):
         add(f"{name}.packets", data, {"purpose": "datagrams at 16,000 Hz"}, input=samples, output=output)
+    for name, values, options in arrays():
+        coder = ArrayCoder.of(options)
+        output = coder.decode(data := coder.encode(values), values.shape, values.dtype)
+        add(
+            f"{name}.chunk",
+            data,
+            {"purpose": "a Zarr chunk", "options": options},
+            input=values,
+            output=output,
+        )
     for name, error, data in chain(broken_streams(), broken_variable_streams()):
         add(f"broken/{name}.zdc", data, {"error": error})
     listing.write_text(json.dumps(index, indent=1) + "\n")

@@ -5,9 +5,10 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 from floating_point import needs_flushing, subnormals_flushed
-from vectors import BROKEN, FOLDER, INDEX, PACKETS, STREAMS, data_of, datagrams_of, output_of
+from vectors import BROKEN, CHUNKS, FOLDER, INDEX, PACKETS, STREAMS, data_of, datagrams_of, output_of
 
 import zerodelay as zd
+from zerodelay.stream.arrays import ArrayCoder
 
 either_way = pytest.mark.parametrize(
     "arithmetic", [nullcontext, pytest.param(subnormals_flushed, marks=needs_flushing)]
@@ -33,6 +34,14 @@ def test_packets(name, arithmetic):
         np.testing.assert_array_equal(decoder.pull(len(expected)), expected, strict=True)
 
 
+@pytest.mark.parametrize("name", CHUNKS)
+def test_chunks_of_arrays(name):
+    expected, coder = output_of(name), ArrayCoder.of(INDEX[name]["options"])
+    np.testing.assert_array_equal(
+        coder.decode(data_of(name), expected.shape, expected.dtype), expected, strict=True
+    )
+
+
 @pytest.mark.parametrize("name", BROKEN)
 def test_broken_streams(name):
     with pytest.raises(zd.StreamError, match=INDEX[name]["error"]):
@@ -40,6 +49,6 @@ def test_broken_streams(name):
 
 
 def test_the_index_lists_every_vector_in_under_2_mb():
-    files = [path for path in FOLDER.rglob("*") if path.suffix in (".zdc", ".packets", ".npz")]
+    files = [path for path in FOLDER.rglob("*") if path.suffix in (".zdc", ".packets", ".chunk", ".npz")]
     assert {path.relative_to(FOLDER).as_posix() for path in files if path.suffix != ".npz"} == set(INDEX)
     assert sum(path.stat().st_size for path in files) < 2e6

@@ -10,6 +10,7 @@ INDEX = json.loads((FOLDER / "index.json").read_text())
 
 STREAMS = [name for name, entry in INDEX.items() if name.endswith(".zdc") and "error" not in entry]
 PACKETS = [name for name in INDEX if name.endswith(".packets")]
+CHUNKS = [name for name in INDEX if name.endswith(".chunk")]
 BROKEN = [name for name, entry in INDEX.items() if "error" in entry]
 
 

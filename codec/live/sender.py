@@ -17,7 +17,8 @@ from zerodelay.core.options import CodingOptions, frames_in
 from zerodelay.live import loudness
 from zerodelay.live.budget import DATA_PER_RESTART_BYTE, Budget
 from zerodelay.stream.base import RestartingEncoder
-from zerodelay.stream.modes import configure
+from zerodelay.stream.modes import at_rate, configure
+from zerodelay.stream.warmup import ready_to_encode
 
 LONGEST_WAIT = 0.5  # seconds between restart points
 VARIABLE_EXTRAS = 3  # bytes that a variable rate takes from a payload: its frames, and its parity's end mark
@@ -70,7 +71,11 @@ class PacketEncoder(RestartingEncoder):
         self.reset()
 
     def _get_ready(self) -> None:
+        """With every kernel that `change` could need."""
         super()._get_ready()
+        rates: list[dict[str, object]] = [{"bits": 1}, {"levels": 3}, {"bits": 4}, {"max_error": 1}]
+        for rate in rates if self._config.mode == "audio" else []:
+            ready_to_encode(at_rate(self._config, rate, self._options, packets=True))
         loudness.measure(np.ones((1, 1)), self._config)
 
     def encode(self, chunk: Chunk) -> list[bytes]:

@@ -53,13 +53,13 @@ class Analysis:
     snr: float  # dB
     clipped: int
     distortion: float
-    peak_error: float = 0
     best_fixed: float | None = None
     best_switching: float | None = None  # the best that a search found
     best_switches: int | None = None  # how often that one could switch
     bound: float | None = None  # on `distortion`; for a textbook code, on its mean over seeds
     decoded: Array = field(default_factory=lambda: np.empty(0), repr=False, compare=False)
     history: tuple[Checkpoint, ...] = field(default=(), repr=False)
+    peak_error: float = 0
 
 
 @known_options

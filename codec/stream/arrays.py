@@ -1,12 +1,7 @@
 """Arrays of any shape, with time first, to bytes and back. The caller keeps the shape, dtype and options.
 
-    array       exceptions | the number of streams | each stream | CRC-32 of all that
-    exceptions  nothing, or zlib of: a bit for each value, then the marked values, little-endian
-
-The number is a varint, and so is a size before the exceptions and before each stream. Values are rounded to
-multiples of a step, and the streams hold those losslessly, 64 channels in each. If they need over 32 bits,
-as many streams again hold the high words. Exceptions are what no multiple stands for, such as NaN. An array
-that coding would enlarge is all exceptions, and has no streams.
+Values are rounded to multiples of a step, and streams hold those losslessly. Exceptions are what no multiple
+stands for, such as NaN. An array that coding would enlarge is all exceptions. docs/FORMAT.md has the layout.
 """
 
 import math

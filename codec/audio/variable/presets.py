@@ -32,9 +32,9 @@ PREDICTORS = {
     ("normal", "wide"): AudioModel(stages=16, forgetting=0.0023, taper=0.021, damping=0.026,
         long_taps=112, long_step=0.12, coupled=True,
         fastest_mean=0.23, mean_ratio=0.39, scale_step=0.009, width=1.14),
-    ("best", "narrow"): AudioModel(stages=32, forgetting=0.011, taper=0.13, damping=0.0105,
+    ("best", "narrow"): AudioModel(stages=48, forgetting=0.009, taper=0.13, damping=0.0105,
         quick_stages=16, quick_forgetting=0.034, pitch_lags=192, pitch_rate=0.0134, coupled=True, eager=True,
-        long_taps=192, long_step=0.44, short_taps=32, short_step=0.29, cross_taps=16, modulated=True,
+        long_taps=192, long_step=0.44, short_taps=16, short_step=0.29, cross_taps=16, modulated=True,
         modulation_step=0.011, fastest_mean=0.4, mean_ratio=0.45, scale_step=0.0096, width=1.16),
     ("best", "mono"): AudioModel(stages=64, forgetting=0.0005, taper=0.0013, damping=0.027,
         quick_stages=32, quick_forgetting=0.0069, pitch_lags=512, pitch_rate=0.006, eager=True,
@@ -42,7 +42,7 @@ PREDICTORS = {
         modulation_step=0.002, fastest_mean=0.215, mean_ratio=0.34, scale_step=0.0026, width=1.19),
     ("best", "wide"): AudioModel(stages=64, forgetting=0.00086, taper=0.018, damping=0.02,
         quick_stages=64, quick_forgetting=0.0065, pitch_lags=512, pitch_rate=0.0047, coupled=True, eager=True,
-        long_taps=512, long_step=0.17, short_taps=32, short_step=0.19, cross_taps=16, modulated=True,
+        long_taps=1024, long_step=0.17, short_taps=16, short_step=0.19, cross_taps=32, modulated=True,
         modulation_step=0.0038, fastest_mean=0.29, mean_ratio=0.36, scale_step=0.0054, width=1.1),
 }
 PACKETS: dict[str, dict[str, Any]] = {
