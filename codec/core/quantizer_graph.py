@@ -24,7 +24,17 @@ from numpy.typing import NDArray
 from zerodelay.generator import random_uniform
 from zerodelay.intrinsics import on_stack
 from zerodelay.jit import helper, inline, kernel
-from zerodelay.vector import LANE_NUMBERS, LANES, Vector, at_least, load, sqrt, store, where_below
+from zerodelay.vector import (
+    LANE_NUMBERS,
+    LANES,
+    Vector,
+    at_least,
+    count_below,
+    load,
+    sqrt,
+    store,
+    where_below,
+)
 
 MAX_WIDTH = 4096
 
@@ -114,7 +124,8 @@ def _push_weights(graph: Graph, seen: Histogram, rate: float, onward: NDArray[np
                 )
             for point in successors:
                 weights = _through(graph, seen, rate, start, point, onward[level + 1, point - above])
-                mass = mass + exp_negative(weights - peak)
+                if count_below(weights - peak, -40.0) < LANES:  # otherwise every lane would add 0
+                    mass = mass + exp_negative(weights - peak)
             store(onward[level], node, peak + log_small(mass))
 
 
