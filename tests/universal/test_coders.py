@@ -10,6 +10,7 @@ import pytest
 
 from zerodelay import InputError, StreamError, universal
 from zerodelay.bitstream.universal_model import Model, pack_model
+from zerodelay.universal import weights
 
 CODES = [
     ("universal", {}),
@@ -52,10 +53,24 @@ def test_no_symbol_depends_on_a_later_sample(code, mode, options):
         assert (code(other, mode, 4, **options).symbols[:known] == symbols[:known]).all()
 
 
+@pytest.mark.parametrize(("mode", "most"), [("universal", 4), ("tracking", 12)])
+def test_short_calls_share_the_learning_and_change_nothing(code, monkeypatch, mode, most):
+    samples, passes, push = eventful(18_000), [], weights.push_weights
+    whole, encoder = code(samples, mode, 256), code(samples[:64], mode, 256).encoder
+    monkeypatch.setattr(weights, "push_weights", lambda *given: (passes.append(start), push(*given)))
+    for start in range(64, len(samples) - 64, 64):
+        symbols = np.empty((64, 2), np.uint8)
+        encoder.encode(samples[start : start + 64], symbols, np.empty((64, 2)))
+        assert (symbols == whole.symbols[start : start + 64]).all()
+    assert np.bincount(passes).max() <= most
+    assert encoder.regret_bound() == code(samples[: start + 64], mode, 256).encoder.regret_bound()
+
+
 @each_code
-def test_copies_go_on_alike(code, mode, options):
+@pytest.mark.parametrize("levels", [8, 128])  # the second leaves a backlog
+def test_copies_go_on_alike(code, mode, options, levels):
     samples = eventful(6000)
-    expected, half = code(samples, mode, 8, **options), code(samples[:3000], mode, 8, **options)
+    expected, half = code(samples, mode, levels, **options), code(samples[:3000], mode, levels, **options)
     decoder = universal.decoder(half.config, 3000, half.encoder.restart())
     for clone in (copy.deepcopy, lambda coder: pickle.loads(pickle.dumps(coder))):
         symbols, decoded = np.empty((3000, 2), np.uint8), np.empty((3000, 2))

@@ -94,8 +94,8 @@ def test_the_default_learner_draws_by_exponential_weights_after_its_histogram_zo
     for part, drawn_loss in zip(parts[1:], (0.0, 3000.0), strict=True):
         histogram.add(Batch.of(part))
         grid = histogram.even_grid(2)
-        hedge.redraw(histogram, grid, drawn_loss, random)
-    drawn = [tuple(hedge.redraw(histogram, grid, 0.0, random)) for _ in range(3000)]
+        hedge.redraw(histogram, grid, drawn_loss, random.seed())
+    drawn = [tuple(hedge.redraw(histogram, grid, 0.0, random.seed())) for _ in range(3000)]
     paths, losses = listed_losses(np.concatenate(parts), grid.points, 2)
     assert_follows(drawn, list(map(tuple, grid.points[paths])), softmax(-hedge.rate * losses))
 

@@ -16,6 +16,7 @@ from zerodelay.core.mode import Samples, Symbols
 from zerodelay.jit import inline, kernel
 from zerodelay.universal import codebook
 from zerodelay.universal.default import decoder, states
+from zerodelay.universal.default.backlog import Backlog
 from zerodelay.universal.default.decoder import Record, Records, decode_symbol, is_flag
 from zerodelay.universal.default.grid_hedge import Limits, TwoGridLearner
 from zerodelay.universal.default.scheduler import FIRST_ROUND, Scheduler
@@ -160,7 +161,10 @@ class DefaultEncoder:
         finest = config.step or 2.0 ** (int(self._states["magnitude"][0]) - 44)
         limits = Limits(config.levels, model.low, model.high, finest)
         kind = Tracker if config.mode == "tracking" else TwoGridLearner
-        self._schedulers = [Scheduler(kind, limits, random.seed()) for _ in range(config.channels)]
+        phases = (np.arange(config.channels) + 0.5) / config.channels
+        self._backlogs = [Backlog(kind, limits, random.seed(), phase) for phase in phases.tolist()]
+        self._schedulers = [Scheduler(limits, backlog) for backlog in self._backlogs]
+        self._clock = 0  # as in the states, which are slow to read
         self.restart_interval = layout.restart_interval(config, 16 + config.levels)
         decoder.message_bits(np.zeros(2, np.int64), 1, 0, 0)  # no live call will wait to compile it
 
@@ -173,23 +177,19 @@ class DefaultEncoder:
         while done := _encode(self._states, self._controls, samples, symbols, decoded, done):
             channel = (done - 1) // len(samples)
             self._schedulers[channel].on_stop(self._states[channel], self._controls[channel])
+        self._clock += len(samples)
+        for backlog in self._backlogs:
+            backlog.keep_up(self._clock)
 
     def restart(self) -> bytes:
         channels = [
             decoder.restart_fields(state, scheduler.held_bits, control["bits"][: control["sent"]])
             for state, control, scheduler in zip(self._states, self._controls, self._schedulers, strict=True)
         ]
-        fields = {"clock": int(self._states["clock"][0]), "channels": channels}
+        fields = {"clock": self._clock, "channels": channels}
         return layout.build(layout.DEFAULT_STATE, fields, self._config)
 
     def regret_bound(self) -> float:
         """A bound on this run's squared error so far, less that of each channel's best fixed quantizer."""
-        total = 0.0
         controls, schedulers = self._controls.copy(), deepcopy(self._schedulers)
-        for state, control, scheduler in zip(self._states, controls, schedulers, strict=True):
-            if control["filled"]:
-                scheduler.end_round(state, control)
-            if scheduler.learner:
-                signalling = max(0.0, float(control["loss"]) - scheduler.learner_loss)
-                total += scheduler.learner.regret_bound() + signalling
-        return total
+        return sum(map(Scheduler.regret_bound, schedulers, self._states, controls))

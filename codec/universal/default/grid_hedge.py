@@ -23,6 +23,9 @@ GRID_RATE_SCALE = 4
 SELECTOR_RATE_SCALE = 256  # at 1, a single jump would slow its learning for good
 
 
+EVEN, FITTED = range(2)
+
+
 class Limits(NamedTuple):
     """What all of a stream's learners share."""
 
@@ -84,7 +87,7 @@ class GridHedge:
         self._grid: Grid | None = None
         self.rate = self._potential = 0.0
 
-    def redraw(self, histogram: AdaptiveHistogram, grid: Grid, loss: float, random: RandomStream) -> Samples:
+    def redraw(self, histogram: AdaptiveHistogram, grid: Grid, loss: float, seed: np.uint64) -> Samples:
         """End a block in which the last draw lost `loss`, and draw code points on the next grid."""
         ended = 0.0
         if self._grid:
@@ -96,7 +99,7 @@ class GridHedge:
         self._grid, self.rate = grid, adaptive_rate(GRID_RATE_SCALE * log_experts, self._gap)
         weights, self._potential = self._weigh(histogram, grid)
         self._regridding += max(0.0, ended - self._potential)
-        return grid.points[weights.draw(random.seed())]
+        return grid.points[weights.draw(seed)]
 
     def _weigh(self, histogram: AdaptiveHistogram, grid: Grid) -> tuple[Weights, float]:
         """The weights, and the soft minimum of the losses, which is within the gap of the least."""
@@ -120,19 +123,39 @@ class TwoGridLearner:
     """Draws on an even grid, which has the guarantee, and on a fitted one, which is finer where it counts.
 
     AdaHedge chooses between the two. The first batch is only learned from.
+    A block's draws are slow, so each waits for `work` or its first use. Their seeds are taken at once,
+    so the time makes no difference.
     """
+
+    # For pacing, in draws: about the time that `end_round` takes, and what it leaves pending while settling.
+    round_cost, round_draws = 0.0, 2
 
     def __init__(self, limits: Limits, batch: Batch, random: RandomStream, growth: float = 0.25) -> None:
         self._limits, self._random, self._growth = limits, random, growth
         self.histogram = AdaptiveHistogram(batch, limits.finest, 4096 if limits.levels <= 64 else 8192)
-        self._even, self._fitted = GridHedge(limits.levels), GridHedge(limits.levels)
+        self._hedges = GridHedge(limits.levels), GridHedge(limits.levels)
         self._selector, self._chosen = Selector(2), 0
         self._losses, self._scores = np.zeros(2), np.zeros(2)
-        self.redraw()
+        self._end_block()
 
     @property
     def quantizer(self) -> Quantizer:
-        return self._drawn[self._chosen]
+        return self._drawn_on(self._chosen)
+
+    @property
+    def ready(self) -> bool:
+        """Whether `quantizer` has been drawn."""
+        return self._chosen in self._drawn
+
+    @property
+    def pending(self) -> int:
+        """The draws that are still to be made."""
+        return 2 - len(self._drawn)
+
+    def _drawn_on(self, which: int) -> Quantizer:
+        while which not in self._drawn:
+            self.work()
+        return self._drawn[which]
 
     def end_round(self, batch: Batch, changed: bool, settling: bool) -> float:
         """Learn from samples, and return the quantizer's loss on them.
@@ -140,41 +163,46 @@ class TwoGridLearner:
         A block ends when its time is up, or while settling if the samples have left the last grids.
         It outlasts a round that a change ended, since that one sample says too little.
         """
+        losses = np.array([squared_error(self._drawn_on(on).book, batch.samples) for on in (EVEN, FITTED)])
         self.histogram.add(batch)
-        losses = np.array([squared_error(quantizer.book, batch.samples) for quantizer in self._drawn])
         self._losses += losses
         if settling:  # the fallback is in use: one overload must not settle the choice for good
-            losses[1] = losses[0]
+            losses[FITTED] = losses[EVEN]
         self._scores += losses
         self.wait -= len(batch.samples)
         loss = float(losses[self._chosen])
         if not changed and (self.wait <= 0 or (settling and self._support != self.support)):
-            self.redraw()
+            self._end_block()
         return loss
 
-    def redraw(self) -> None:
-        limits, histogram, levels = self._limits, self.histogram, self._limits.levels
+    def _end_block(self) -> None:
+        histogram, levels = self.histogram, self._limits.levels
         self._selector.end_round(self._scores, self._scores[self._chosen])
-        grid = histogram.even_grid(levels)
-        self._spacing = float(grid.points[1] - grid.points[0])
-        even = self._even.redraw(histogram, grid, self._losses[0], self._random)
-        grid = histogram.fitted_grid(levels)
-        fitted = self._fitted.redraw(histogram, grid, self._losses[1], self._random)
-        distortion = self._fitted.distortion / histogram.count
-        self._drawn = [
-            Quantizer(np.rint(points / spacing).astype(np.int64), spacing, distortion, limits)
-            for points, spacing in ((even, self._spacing), (fitted, histogram.width))
-        ]
-        self._drawn[1] = self._drawn[1].rounded(math.sqrt(distortion) / 2)  # that adds at most 2%
-        if histogram.low == histogram.high:  # any quantizer would do, but with this one a flag costs nothing
-            constant = np.full(levels, round(histogram.low / histogram.width))
-            self._drawn = [Quantizer(constant, histogram.width, 0.0, limits)] * 2
+        self._seeds = self._random.seed(), self._random.seed()
         self._chosen = self._random.choose(self._selector.probabilities)
-        self._losses, self._scores = np.zeros(2), np.zeros(2)
+        self._drawn: dict[int, Quantizer] = {}
+        self._ended_losses, self._losses, self._scores = self._losses, np.zeros(2), np.zeros(2)
         self._support = self.support
         # Blocks grow more slowly than the stream, or one of them could spoil a share of it.
         age = histogram.count
         self.wait = int(max(min(3 * age, 32 * levels), self._growth * min(age, 64 * age ** (2 / 3))))
+
+    def work(self) -> float:
+        """Make a pending draw and return its cost. The fitted grid's is first: it gives the distortion."""
+        limits, histogram, which = self._limits, self.histogram, EVEN if self._drawn else FITTED
+        grid = histogram.even_grid(limits.levels) if which == EVEN else histogram.fitted_grid(limits.levels)
+        cost = 1.0 if self._hedges[which].rate else 0.5  # a first draw has no block to end
+        points = self._hedges[which].redraw(histogram, grid, self._ended_losses[which], self._seeds[which])
+        distortion = self._hedges[FITTED].distortion / histogram.count
+        spacing = grid.spacing if which == EVEN else histogram.width
+        drawn = Quantizer(np.rint(points / spacing).astype(np.int64), spacing, distortion, limits)
+        if histogram.low == histogram.high:  # any quantizer would do, but with this one a flag costs nothing
+            constant = np.full(limits.levels, round(histogram.low / histogram.width))
+            drawn = Quantizer(constant, histogram.width, 0.0, limits)
+        elif which == FITTED:
+            drawn = drawn.rounded(math.sqrt(distortion) / 2)  # that adds at most 2%
+        self._drawn[which] = drawn
+        return cost
 
     @property
     def support(self) -> tuple[float, float]:
@@ -183,6 +211,8 @@ class TwoGridLearner:
 
     def regret_bound(self) -> float:
         """A bound on the loss so far beyond the best fixed quantizer's. It ends the block."""
-        self.redraw()
-        grid_loss = self.histogram.count * self._spacing**2 / 4
-        return self._even.regret_bound + self._selector.regret_bound + grid_loss
+        self._drawn_on(EVEN)
+        self._end_block()
+        self._drawn_on(EVEN)
+        grid_loss = self.histogram.count * self.histogram.even_grid(self._limits.levels).spacing ** 2 / 4
+        return self._hedges[EVEN].regret_bound + self._selector.regret_bound + grid_loss

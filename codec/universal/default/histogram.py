@@ -33,6 +33,11 @@ class Grid(NamedTuple):
     def points(self) -> Samples:
         return self.edges[::2]
 
+    @property
+    def spacing(self) -> float:
+        """Of an even grid."""
+        return float(self.edges[2] - self.edges[0])
+
 
 class Batch(NamedTuple):
     """Samples with their extremes."""

@@ -23,6 +23,7 @@ class Tracker:
     """
 
     wait = 0  # every round counts
+    round_cost, round_draws = 0.5, 7
 
     def __init__(self, limits: Limits, batch: Batch, random: RandomStream) -> None:
         self._limits, self._random = limits, random
@@ -48,6 +49,21 @@ class Tracker:
     def support(self) -> tuple[float, float]:
         """The likeliest learner's: changes end rounds, which must not depend on the draw."""
         return self.learners[int(self.distribution.argmax())].support
+
+    @property
+    def ready(self) -> bool:
+        """Whether `quantizer` has been drawn."""
+        return self.learners[self._drawn].ready
+
+    @property
+    def pending(self) -> int:
+        """The draws that the learners have still to make."""
+        return sum(learner.pending for learner in self.learners.values())
+
+    def work(self) -> float:
+        """Make one of them, for `quantizer` first."""
+        learners = self.learners.values() if self.ready else [self.learners[self._drawn]]
+        return next(learner for learner in learners if learner.pending).work()
 
     def end_round(self, batch: Batch, changed: bool, settling: bool) -> float:
         """Reweigh the learners, start a new one from these samples, and return the drawn one's loss."""
