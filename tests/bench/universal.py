@@ -1,9 +1,10 @@
-"""The figures of docs/modes.md: python tests/bench/universal.py [PART...] [--signals FOLDER]"""
+"""The figures of docs/modes.md: python tests/bench/universal.py [PART...] [OPTION...]"""
 
 import argparse
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import ckwrap
@@ -120,6 +121,35 @@ def speed(_):
             row(count, mode, *(f"{count / best_time(job) / 1e6:.1f}" for job in jobs))
 
 
+def restless(count):
+    """Stereo noise whose mean and level jump every 5,000 to 60,000 frames."""
+    rng = np.random.default_rng(0)
+    lengths = rng.integers(5000, 60_000, count // 5000)
+    parts = [rng.normal(rng.uniform(-2e4, 2e4), 10 ** rng.uniform(1.5, 3.5), (each, 2)) for each in lengths]
+    return pcm(np.concatenate(parts)[:count])
+
+
+def call_times(samples, **options):
+    encoder, times = zd.Encoder(48_000, 2, **options), []
+    for start in range(0, len(samples), 64):
+        before = time.thread_time()
+        encoder.encode(samples[start : start + 64])
+        times.append(time.thread_time() - before)
+    return times
+
+
+def calls(arguments):
+    """The longest 64-frame call in ms, in ten seconds of 48 kHz stereo. Each call's least of three runs."""
+    inputs = {"jumping noise": restless(480_000)}
+    for clips in load_classes(arguments.music).values() if arguments.music else ():
+        inputs |= {clip.name: clip.samples[:480_000] for clip in clips if clip.samples.shape[1] == 2}
+    row("source", "mode", *(f"M = {levels}" for levels in (4, 16, 64, 256)))
+    for name, samples in inputs.items():
+        for mode in MODES:
+            runs = [[call_times(samples, mode=mode, bits=bits) for _ in range(3)] for bits in (2, 4, 6, 8)]
+            row(name, mode, *(f"{1000 * each:.1f}" for each in np.min(runs, axis=1).max(axis=1)))
+
+
 STREAM = """
 import sys, numpy as np, zerodelay as zd
 encoder, rng = zd.Encoder(8000, 1, mode=sys.argv[1]), np.random.default_rng(0)
@@ -145,10 +175,11 @@ def picture(_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (quality, jumps, growth, speed, memory, picture)}
+    parts = {part.__name__: part for part in (quality, jumps, growth, speed, calls, memory, picture)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all but the picture")
     parser.add_argument("--signals", help="a folder of recordings to add to `quality`")
+    parser.add_argument("--music", help="a folder of stereo recordings to add to `calls`")
     given = parser.parse_args()
     for name in given.parts or list(parts)[:-1]:
         print(f"\n{name}: {parts[name].__doc__}")
