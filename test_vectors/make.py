@@ -15,6 +15,7 @@ import zerodelay as zd
 from zerodelay.bitstream.container import StreamWriter
 from zerodelay.bitstream.packing import pack
 from zerodelay.bitstream.parser import Parser
+from zerodelay.stream.arrays import ArrayCoder
 
 FOLDER = Path(__file__).parent
 

@@ -41,10 +41,10 @@ REPAYMENT, PACKET_REPAYMENT, MOST_SAVED = 0.8, 0.4, 0.3  # seconds
 DEPTH, PACKET_DEPTH, MAX_BONUS, LEAST_LEAK = 0.07, 0.026, 0.05, 1 / 8
 REST = 0.5  # how full the bucket should be. The step is an octave coarser for each whole bucket more.
 BRIM, BRAKING = 0.87, 16  # Near the brim, this many bits a sample for each bucket of room may be overspent.
+RECOVERED = 0.9  # A full bucket mutes every channel until it is down to this.
+MOST_OFF = 1.2  # octaves between a step that can be stated and the one wanted
 BITS_AT_SCALE = 2.4  # an index costs this if the step equals the scale
-COARSEST = (
-    4  # times the signal's magnitude. A coarser step saves nothing, and leaves errors above the signal.
-)
+COARSEST = 4  # times the signal's magnitude. A coarser step saves nothing, and its errors pass the signal.
 QUIET = 4  # A channel this many times quieter than the loudest gets a finer step.
 DEAD_ZONE, MAX_DEAD_ZONE = 0.4, 0.2  # in steps; the first over the square of the bits a sample
 
@@ -79,11 +79,9 @@ def debt(control: Record) -> float:
 @inline
 def note_frame(control: Record, bits: int) -> bool:
     """Whether the step cannot wait."""
-    control.spent, control.total, control.frames = (
-        control.spent + bits,
-        control.total + bits,
-        control.frames + 1,
-    )
+    control.spent += bits
+    control.total += bits
+    control.frames += 1
     control.fill = max(control.fill + bits - control.leak, 0.0)
     return bool(control.fill > control.alarm)
 
@@ -97,12 +95,10 @@ def _difficulty(channel: Record) -> float:
 @helper
 def _discount(control: Record, channel: Record, loudest: float, bits: float) -> float:
     """The octaves, 0 or less, by which a quiet channel's step is finer. It gets no more than its share so."""
+    if not channel.predictor.active:
+        return 0.0
     wanted = _log2(max(QUIET * channel.source.loudness / loudest, 2.0**-40))
-    return (
-        min(max(wanted, _difficulty(channel) - bits - control.wanted), 0.0)
-        if channel.predictor.active
-        else 0.0
-    )
+    return float(min(max(wanted, _difficulty(channel) - bits - control.wanted), 0.0))
 
 
 @helper
@@ -117,12 +113,12 @@ def _observe(control: Record, channels: Records) -> tuple[float, float]:
         notes.magnitudes, loudest = 0, max(loudest, notes.loudness)
     for number in range(len(channels)):
         channel: Record = channels[number]
-        # How far its step is from the wanted one, unless that is because it can be no finer.
-        off = _log2(channel.quantizer.step) - _log2(max(channel.source.step, 2.0**-100))
-        step += control.wanted + max(-1.2, min(off, 1.2)) * channel.predictor.active
-        scale += (
-            _difficulty(channel) - channel.source.discount if channel.predictor.active else control.wanted
-        )
+        step, scale = step + control.wanted, scale + control.wanted
+        if channel.predictor.active:
+            # How far its step is from the wanted one, unless that is because it can be no finer.
+            off = _log2(channel.quantizer.step) - _log2(max(channel.source.step, 2.0**-100))
+            step += max(-MOST_OFF, min(off, MOST_OFF))
+            scale += _difficulty(channel) - channel.source.discount - control.wanted
     observed = (step + control.spent / max(control.frames, 1)) / len(channels)
     control.difficulty += (observed - control.difficulty) * rate
     return scale / len(channels), loudest
@@ -151,15 +147,11 @@ def update(control: Record, channels: Records, urgent: bool) -> None:
     difficulty = control.difficulty + (present - control.difficulty) * control.agility / 3
     beyond = fullness - BRIM
     wanted = max(difficulty + fullness - REST, present + max(BRAKING * beyond, 3 * BRAKING * beyond)) - bits
-    finest, coarsest = (
-        channels[0].quantizer.finest / 2,
-        min(max(COARSEST * loudest, _exp2(present)), channels[0].predictor.scaling.ceiling),
-    )
-    control.wanted = max(_log2(finest), min(wanted, _log2(coarsest)))
-    overdrawn = control.fill >= size * (0.9 if channels[0].source.overdrawn else 1)
-    control.alarm = (
-        np.inf if overdrawn else min(control.fill + max((size - control.fill) / 4, size / 32), size)
-    )
+    coarsest = min(max(COARSEST * loudest, _exp2(present)), channels[0].predictor.scaling.ceiling)
+    control.wanted = max(_log2(channels[0].quantizer.finest / 2), min(wanted, _log2(coarsest)))
+    overdrawn = control.fill >= size * (RECOVERED if channels[0].source.overdrawn else 1)
+    alarm = control.fill + max((size - control.fill) / 4, size / 32)
+    control.alarm = np.inf if overdrawn else min(alarm, size)
     for number in range(len(channels)):
         channel: Record = channels[number]
         notes, uniform = channel.source, channel.quantizer

@@ -51,11 +51,7 @@ def step(
         source.note_magnitude(channel.source, wanted - predictor.offset)
         if channel.shaping:
             target += np.float64(shaper.feedback(channel.shaper))
-        index = (
-            quantize(channel, context, centre, target)
-            if predictor.active
-            else ESCAPED * channel.source.stating
-        )
+        index = quantize(channel, context, centre, target)
     index = ESCAPED if opening else entropy.code(coder, tables, context, index)
     decoded = centre + index * uniform.step
     if rarely(index == ESCAPED):
@@ -81,11 +77,11 @@ def step(
 def quantize(channel: Record, context: Context, centre: float, target: float) -> int:
     """The index, or `ESCAPED` if a statement is needed first."""
     notes, uniform = channel.source, channel.quantizer
+    if rarely(notes.stating) or not channel.predictor.active:
+        return ESCAPED if notes.stating else 0
     steps = (target - centre) * uniform.inverse_step
     steps = np.rint(steps - math.copysign(notes.dead_zone, steps))
     fits = abs(steps) < entropy.reach(context, entropy.MAX_LARGE)
-    if rarely(
-        notes.stating or not (fits and quantizer.tolerates(uniform, target, centre + steps * uniform.step))
-    ):
+    if rarely(not (fits and quantizer.tolerates(uniform, target, centre + steps * uniform.step))):
         return ESCAPED
     return int(np.int64(steps))
