@@ -117,6 +117,13 @@ def _emit_prefix_sums(builder: Any, v: Any) -> Any:
     return v
 
 
+def _emit_last_prefix_sum(builder: Any, v: Any) -> Any:
+    for distance in (1, 2):
+        v = builder.fadd(v, _shuffle(builder, v, v, [lane ^ distance for lane in range(LANES)]))
+    a, b, c, d = (builder.extract_element(v, cgutils.int32_t(lane)) for lane in range(0, LANES, 4))
+    return builder.fadd(builder.fadd(a, b), builder.fadd(c, d))
+
+
 def _emit_count_below(builder: Any, v: Any, limit: Any) -> Any:
     mask = builder.bitcast(builder.fcmp_ordered("<", v, limit), ir.IntType(LANES))
     return builder.ctpop(builder.zext(mask, ir.IntType(64)))
@@ -165,6 +172,12 @@ def shift_in(v: Vector, first: Vector | Scalar) -> Vector:
     raise NotImplementedError
 
 
+@_operation(lambda builder, v, first: _shuffle(builder, first, v, list(range(LANES - 2, 2 * LANES - 2))))
+def shift_in_two(v: Vector, first: Vector) -> Vector:
+    """The same by two lanes."""
+    raise NotImplementedError
+
+
 @_operation(lambda builder, v: _shuffle(builder, v, v.type([-0.0] * LANES), [*range(8), *range(24, 32)]))
 def lower_half(v: Vector) -> Vector:
     """With zeros in the upper eight lanes, which narrower registers then need not compute."""
@@ -174,6 +187,12 @@ def lower_half(v: Vector) -> Vector:
 @_operation(_emit_prefix_sums)
 def prefix_sums(v: Vector) -> Vector:
     """Lane i becomes the sum of lanes 0 to i, by adding the vector moved up by 1, 2, 4 and 8 lanes."""
+    raise NotImplementedError
+
+
+@_operation(_emit_last_prefix_sum, lambda vector: vector.dtype)
+def last_prefix_sum(v: Vector) -> Any:
+    """The last lane of `prefix_sums`, sooner: it moves fewer lanes far."""
     raise NotImplementedError
 
 

@@ -11,7 +11,17 @@ from zerodelay.audio.records import F32, ONE, ZERO, Record, floats, record
 from zerodelay.audio.state_io import StateIO, multiple, positive
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
-from zerodelay.vector import LANES, Vector, at_most, load, prefix_sums, shift_in, store
+from zerodelay.vector import (
+    LANES,
+    Vector,
+    at_most,
+    last_prefix_sum,
+    load,
+    prefix_sums,
+    shift_in,
+    shift_in_two,
+    store,
+)
 
 MAX_STAGES = 64
 
@@ -24,6 +34,7 @@ LATTICE = record(
     decay=floats(MAX_STAGES),
     steady_decay=floats(MAX_STAGES),
     stages="i8",
+    prediction="f4",  # the last of `partial`
     damping="f4",
 )
 
@@ -39,6 +50,7 @@ def prepare(lattice: Record, stages: int, forgetting: float, model: AudioModel) 
 
 @helper
 def reset(lattice: Record, scale: F32) -> None:
+    lattice.prediction = 0
     for stage in range(lattice.stages):
         lattice.backward[stage] = lattice.reflection[stage] = lattice.partial[stage] = 0
         lattice.correlation[stage], lattice.energy[stage] = 0, scale
@@ -51,27 +63,21 @@ def update_slow(lattice: Record, startup_rate: F32) -> None:
 
 
 @inline
-def prediction(lattice: Record, stages: int) -> F32:
-    return F32(lattice.partial[np.uint64(stages - 1)])
-
-
-@inline
-def _advance(lattice: Record, at: int, sample: F32, weight: F32, noise: F32, below: Edge) -> Edge:
-    """Sixteen stages. Returns what the next sixteen need from them."""
+def _advance(lattice: Record, at: int, sample: F32, weight: F32, noise: F32, below: Edge) -> tuple[Edge, F32]:
+    """Sixteen stages. Returns what the next sixteen need from them, and their share of the prediction."""
     partial, old = load(lattice.partial, at), load(lattice.reflection, at)
     backward, decay = load(lattice.backward, at), load(lattice.decay, at)
     correlation, energy = load(lattice.correlation, at), load(lattice.energy, at)
-    lower = shift_in(partial, below[0])
     # The coefficients lag a sample, and the sample enters last, so that little has to wait for it.
-    reflection, known = correlation / energy, backward + old * lower
-    delayed = shift_in(known, below[1]) - shift_in(old, below[2]) * sample
-    forward, weighted = sample - lower, backward * weight
+    reflection, slope = correlation / energy, shift_in(old, below[2])
+    delayed = shift_in(backward, below[1]) + slope * shift_in_two(partial, below[0]) - slope * sample
+    forward, weighted = sample - shift_in(partial, below[0]), backward * weight
     store(lattice.partial, at, prefix_sums(reflection * delayed))
     store(lattice.backward, at, delayed)
     store(lattice.reflection, at, reflection)
     store(lattice.correlation, at, correlation * decay + (weighted + weighted) * forward)
     store(lattice.energy, at, energy * decay + noise + weighted * backward + forward * weight * forward)
-    return partial, known, old
+    return (partial, backward, old), last_prefix_sum(reflection * delayed)
 
 
 @inline
@@ -80,12 +86,13 @@ def adapt(lattice: Record, stages: int, sample: F32, scale: F32, boost: F32) -> 
     # In an overload a few samples outweigh all others, and undamped they would make it ring.
     weight, noise = ONE / scale, scale * lattice.damping * (boost * boost * boost)
     zeros = load(ZEROS, 0)
-    edge = _advance(lattice, 0, sample, weight, noise, (zeros, zeros, zeros - ONE))
+    edge, prediction = _advance(lattice, 0, sample, weight, noise, (zeros, zeros, zeros - ONE))
     at = LANES
     while at < stages:
-        edge = _advance(lattice, at, sample, weight, noise, edge)
-        store(lattice.partial, at, load(lattice.partial, at) + lattice.partial[at - 1])
-        at += LANES
+        edge, share = _advance(lattice, at, sample, weight, noise, edge)
+        store(lattice.partial, at, load(lattice.partial, at) + prediction)
+        prediction, at = prediction + share, at + LANES
+    lattice.prediction = prediction
 
 
 @helper
@@ -102,3 +109,4 @@ def serialize(lattice: Record, io: StateIO, scale: float, resolution: float) -> 
         lattice.correlation[stage] = lattice.reflection[stage] * lattice.energy[stage]
         lattice.backward[stage] = multiple(io, lattice.backward[stage], scale * resolution, scale * gain)
         partial = lattice.partial[stage] = partial + lattice.reflection[stage] * lattice.backward[stage]
+    lattice.prediction = partial

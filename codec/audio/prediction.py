@@ -44,7 +44,7 @@ def follows(plan: Plan, predictor: Record, neighbour: Record) -> bool:
 
 @inline
 def predict(plan: Plan, predictor: Record, neighbour: Record, limit: F32) -> Prediction:
-    value = own = lattice.prediction(predictor.lattice, plan.stages)
+    value = own = predictor.lattice.prediction
     from_neighbour = copy_correction = ZERO
     if plan.mixed:
         value = own = value + predictor.correction
@@ -69,7 +69,7 @@ def adapt(
     outcome: Outcome,
 ) -> None:
     sample, base_scale = outcome.sample, outcome.base_scale
-    residual = sample - lattice.prediction(predictor.lattice, plan.stages)
+    residual = sample - predictor.lattice.prediction
     if plan.long_taps:  # here, where the processor would otherwise wait for the quantizer
         nlms.update_weights(predictor.long, memory, plan.long_taps)
     lattice.adapt(predictor.lattice, plan.stages, sample, base_scale, predictor.scaling.boost)
@@ -110,7 +110,7 @@ def _update_corrections(
         )
     if plan.extended:
         _update_extensions(predictor, memory, neighbour.residual, outcome, error, excitation)
-    sum_corrections(predictor, plan.stages, plan.extended)
+    sum_corrections(predictor, plan.extended)
 
 
 @inline

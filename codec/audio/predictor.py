@@ -108,14 +108,14 @@ def forget(predictor: Record) -> None:
 
 
 @inline
-def sum_corrections(predictor: Record, stages: int, extended: bool) -> None:
+def sum_corrections(predictor: Record, extended: bool) -> None:
     """All but the one that waits for the neighbour's next sample."""
-    mix, base = predictor.mixer, lattice.prediction(predictor.lattice, stages)
+    mix, base = predictor.mixer, predictor.lattice.prediction
     filters = mixer.weighted(mix, LONG)
     if extended:
         filters += mixer.weighted(mix, CROSS)
         quick = predictor.quick
-        mix.corrections[QUICK] = lattice.prediction(quick, quick.stages) - base if quick.stages else ZERO
+        mix.corrections[QUICK] = quick.prediction - base if quick.stages else ZERO
         mix.corrections[LOW_ORDER] = predictor.lattice.partial[3] - base
         filters += mixer.weighted(mix, SHORT) + mixer.weighted(mix, PITCH)
         filters += mixer.weighted(mix, QUICK) + mixer.weighted(mix, LOW_ORDER)
@@ -145,7 +145,7 @@ def serialize(predictor: Record, memory: Memory, io: StateIO, precision: int) ->
         predictor.mixer.corrections[CROSS] = nlms.serialize(predictor.cross, memory, io, scale, resolution)
         predictor.mixer.corrections[PITCH] = 0
         mixer.serialize(predictor.mixer, io, resolution)
-        sum_corrections(predictor, predictor.lattice.stages, predictor.extended)
+        sum_corrections(predictor, predictor.extended)
     if predictor.coupled:
         coupling.serialize(predictor.coupling, io, scale, resolution)
     if predictor.modulation.step:
