@@ -1,24 +1,22 @@
-"""zerodelay and its peers on the same samples, in one run. It prints Markdown tables.
+"""The quality of zerodelay and its peers on the same samples, in one run. It prints Markdown tables.
 
     python tests/bench/compare.py FOLDER [--plot curves.png]
 
 Recordings are grouped by the folder that holds them. It needs ffmpeg, wavpack and GNU time.
 """
 
-import sys
 from collections import defaultdict
 from typing import NamedTuple
 
 import click
 import numpy as np
 import peers
-from measures import best_time, has_pesq, load_classes, perceived, segmental_snr, snr
+from measures import has_pesq, load_classes, perceived, segmental_snr, snr
 
 import zerodelay as zd
 
 EFFORTS = ("fast", "normal", "best")
 FIXED_RATE = ("G.726", "G.722", "aptX")
-SPEED_SAMPLES = 20_000_000
 
 
 class Ours(NamedTuple):
@@ -37,11 +35,23 @@ class Ours(NamedTuple):
         return zd.decode(data)[0], 8 * len(data) / clip.samples.size
 
 
+class Variable(NamedTuple):
+    bits: int
+    name, delay = "zerodelay variable", "0 samples"
+
+    def round_trip(self, clip):
+        data = zd.encode(
+            clip.samples, clip.samplerate, bitrate=self.bits * clip.samplerate * clip.samples.shape[1]
+        )
+        return zd.decode(data)[0], 8 * len(data) / clip.samples.size
+
+
 def contenders():
     """Each codec with its nominal bits a sample."""
     yield from ((Ours(4, effort, shaping), 4) for shaping in (1, 0) for effort in EFFORTS)
     yield from ((Ours(bits), bits) for bits in (2, 3, 5, 6, 7, 8))
     yield Ours(2, shaping=0), 2
+    yield from ((Variable(bits), bits) for bits in (2, 3, 4, 5, 6))
     yield from ((peers.g726(bits), bits) for bits in (2, 3, 4, 5))
     yield from ((peer, 4) for peer in (peers.G722, peers.APTX, peers.IMA))
     yield from (
@@ -128,43 +138,6 @@ def report_quality(classes, results, delays):
     )
 
 
-def report_speed(clips):
-    """Ours by processor time in the library; ffmpeg's by its process's, less that of copying the samples."""
-    stereo = [clip.samples for clip in clips if clip.samples.shape[1] == 2] or [clips[0].samples[:, [0, 0]]]
-    pairs = np.resize(np.concatenate(stereo), (SPEED_SAMPLES // 2, 2))
-    single, rate = pairs.T.reshape(-1, 1), clips[0].samplerate
-
-    def ffmpeg_costs(peer):
-        runs = []
-        for _ in range(3):
-            data, cost = peer.encode(pairs if peer.width == 2 else single)
-            runs.append((*cost, peer.decode(data)[1].seconds))
-        return np.min(runs, axis=0)
-
-    def our_speeds(samples, effort):
-        data = zd.encode(samples, rate, effort=effort)
-        jobs = lambda: zd.encode(samples, rate, effort=effort), lambda: zd.decode(data, workers=1)
-        return np.array([SPEED_SAMPLES / 1e6 / best_time(job, 3) for job in jobs])
-
-    rows, copying = [], ffmpeg_costs(peers.COPY)
-    for peer in peers.g726(4), peers.G722, peers.APTX, peers.IMA:
-        costs = ffmpeg_costs(peer)
-        rows.append((peer.name, SPEED_SAMPLES / 1e6 / np.maximum(costs - copying, 0.01)[::2], costs[1]))
-    for effort in EFFORTS:
-        for name, samples in ("stereo", pairs), ("mono", single):
-            raw = f"--raw s16le --rate {rate} --channels {samples.shape[1]} --effort {effort}"
-            _, cost = peers.run(
-                f"{sys.executable} -m zerodelay encode -q {raw} {{in}} -o {{out}}", samples.tobytes()
-            )
-            rows.append((f"zerodelay {effort}, {name}", our_speeds(samples, effort), cost.megabytes))
-    cells = [
-        (name, [*map("{:.1f}".format, speeds), *map("{:.2f}".format, speeds / rows[0][1]), f"{mb:.0f}"])
-        for name, speeds, mb in rows
-    ]
-    columns = ["encode", "decode", "encode, x G.726", "decode, x G.726", "MB"]
-    table("Millions of samples a second on one core", columns, cells)
-
-
 def draw(classes, results, path):
     from matplotlib.figure import Figure
 
@@ -172,12 +145,12 @@ def draw(classes, results, path):
     for axes, kind in zip(figure.subplots(1, len(classes), squeeze=False)[0], classes, strict=True):
         curves = defaultdict(list)
         for (name, _), found in results.items():
-            if not name.startswith("zerodelay") or name == "zerodelay normal":
+            if not name.startswith("zerodelay") or name in ("zerodelay normal", Variable.name):
                 curves[name].append(found[kind][:, :2].mean(axis=0))
         for name, points in curves.items():
             delayed = name.split()[0] in ("WavPack", "Opus", "LC3plus")
             style = (
-                {"color": "black", "linewidth": 2.5}
+                {"color": "black", "linewidth": 2.5, "linestyle": "--" if name == Variable.name else "-"}
                 if name.startswith("zerodelay")
                 else {"linestyle": ":" if delayed else "-"}
             )
@@ -193,7 +166,7 @@ def draw(classes, results, path):
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("segmental SNR, dB")
     figure.legend(
-        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=8, frameon=False
+        *figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=9, frameon=False
     )
     figure.savefig(path, dpi=90)
 
@@ -201,21 +174,17 @@ def draw(classes, results, path):
 @click.command(help=__doc__)
 @click.argument("folder")
 @click.option("--plot", help="Draw the rate-distortion curves into this file.")
-@click.option("--only", type=click.Choice(["quality", "speed"]))
-def main(folder, plot, only):
+def main(folder, plot):
     classes = {kind: clips for kind, clips in load_classes(folder).items() if clips[0].samplerate >= 8000}
     if not classes:
         raise click.UsageError(f"{folder} holds no audio of 8,000 Hz or more")
-    if only != "speed":
-        results = {
-            (c.name, bits): {k: measure(c, bits, clips) for k, clips in classes.items()}
-            for c, bits in contenders()
-        }
-        report_quality(classes, results, {codec.name: codec.delay for codec, _ in contenders()})
-        if plot:
-            draw(classes, results, plot)
-    if only != "quality":
-        report_speed(classes.get("music") or next(iter(classes.values())))
+    results = {
+        (c.name, bits): {k: measure(c, bits, clips) for k, clips in classes.items()}
+        for c, bits in contenders()
+    }
+    report_quality(classes, results, {codec.name: codec.delay for codec, _ in contenders()})
+    if plot:
+        draw(classes, results, plot)
 
 
 if __name__ == "__main__":

@@ -10,10 +10,12 @@ import click
 import live
 import numpy as np
 import peers
-from compare import EFFORTS, SPEED_SAMPLES, table
+from compare import EFFORTS, table
 from measures import best_time, has_pesq, load_classes, perceived, segmental_snr, snr
 
 import zerodelay as zd
+
+SPEED_SAMPLES = 6_000_000
 
 
 def bitrate_of(clip, bits):
@@ -173,7 +175,7 @@ def packets(classes):
 def speed(classes):
     clips = classes.get("music") or next(iter(classes.values()))
     stereo = [clip.samples for clip in clips if clip.samples.shape[1] == 2] or [clips[0].samples[:, [0, 0]]]
-    pairs, rate = np.resize(np.concatenate(stereo), (SPEED_SAMPLES // 4, 2)), clips[0].samplerate
+    pairs, rate = np.resize(np.concatenate(stereo), (SPEED_SAMPLES // 2, 2)), clips[0].samplerate
     sources = {"stereo": (pairs, rate), "mono": (pairs.T.reshape(-1, 1), rate)}
     if narrow := classes.get("speech16k"):
         sources["16 kHz"] = np.resize(np.concatenate([c.samples for c in narrow]), (pairs.size, 1)), 16_000
