@@ -92,9 +92,7 @@ class _Track:
         options = _OPTIONS | {"skip_initial_bytes": str(part.start)}
         with av.logging.Capture() as log:
             try:
-                self.container = stack.enter_context(
-                    av.open(file, "r", demuxer, container_options=options, metadata_errors="replace")
-                )
+                self.container = stack.enter_context(av.open(file, "r", demuxer, container_options=options))
             except (av.FFmpegError, OSError):
                 raise zd.InputError(f"cannot read this as audio: {_cause(log)}") from None
         stream = self.container.streams.best("audio")
@@ -119,7 +117,7 @@ class _Track:
         if self.codec.name == "pcm_s8":
             return 8
         line = rf"^  Stream #0:{self.stream.index}\b.*: Audio: .* \((\d+) bit\)"
-        summary = self.container.dumps_format()  # type: ignore[attr-defined]
+        summary = self.container.dumps_format()
         found = re.search(line, summary, re.MULTILINE)
         return int(found[1]) if found else None
 
@@ -299,10 +297,15 @@ def _other_contents(track: _Track) -> Iterator[tags.Item]:
         yield "chapters", None
 
 
+def _text(escaped: str) -> str:
+    """PyAV hands over bytes that are not UTF-8 as escapes, which no stream can hold."""
+    return escaped.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def _named(items: Iterable[tags.Item]) -> Iterator[tags.Item]:
     for name, value in items:
-        if (name := name.lower()) not in _NOT_TAGS and (name, value) != ("language", "und"):
-            yield tags.SYNONYMS.get(name, name), value
+        if (name := _text(name).lower()) not in _NOT_TAGS and (name, value) != ("language", "und"):
+            yield tags.SYNONYMS.get(name, name), value and _text(value)
 
 
 def _matroska_tags(file: io.FileIO, track: _Track) -> list[tags.Item]:

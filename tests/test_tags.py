@@ -60,6 +60,12 @@ def test_other_formats_give_the_streams_names(form, codec):
     assert found.tags.items() >= (texts | {"tracknumber": "3/12"}).items()
 
 
+@pytest.mark.parametrize(("form", "codec"), [("caf", "pcm_s16le"), ("matroska", "flac")])
+def test_bytes_that_are_not_utf8_cost_only_their_own_letters(form, codec):
+    data = by_ffmpeg(form, codec, tags={"title": "CafX noir"}).replace(b"CafX", b"Caf\xe9")
+    assert encoded(data)[0].tags["title"] == "Caf\ufffd noir"
+
+
 def test_wma_keeps_a_repeated_tag():
     Path("a.wma").write_bytes(by_ffmpeg("asf", "pcm_s16le", tags={"title": "Größe"}))
     file = mutagen.File("a.wma")
