@@ -17,7 +17,7 @@ LIMB, MAX_LIMBS, MAX_GROUP = 32, 8, 32
 SLACK = 8  # bytes that packing needs after the symbols
 OUT_OF_RANGE = "a group of symbols is out of range"
 
-GROUPS = np.dtype([("levels", "i8"), ("size", "i8"), ("bits", "i2", (MAX_GROUP,))])
+GROUPS = np.dtype([("levels", "i8"), ("size", "i8"), ("bits", "i2", (MAX_GROUP,))], align=True)
 
 
 @cache

@@ -30,7 +30,8 @@ STATE = np.dtype(
         ("window", "i8"),  # those of them in a byte that is not yet whole
         ("cost", "i8"),  # whole bits of ideal code length, which is the same however payloads are cut
         ("fraction", "i8"),  # and the probability left over, from TOTAL to twice that
-    ]
+    ],
+    align=True,
 )
 
 

@@ -25,14 +25,16 @@ rarely: Callable[[Any], bool] = _rarely
 """`if rarely(condition)` stays a branch, for which nothing waits, and its body is moved out of the way."""
 
 
-def _array_at(context: Any, builder: Any, kind: Any, data: Any, length: Any) -> Any:
-    array, size = (
-        context.make_array(kind)(context, builder),
-        context.get_abi_sizeof(context.get_data_type(kind.dtype)),
-    )
-    context.populate_array(
-        array, data=data, shape=[length], strides=[length.type(size)], itemsize=size, meminfo=None
-    )
+def _item_size(context: Any, dtype: Any) -> Any:
+    return cgutils.intp_t(context.get_abi_sizeof(context.get_data_type(dtype)))
+
+
+def array_at(context: Any, builder: Any, kind: Any, data: Any, *shape: Any) -> Any:
+    """A contiguous array of one or two dimensions, which does not own its data."""
+    array, size = context.make_array(kind)(context, builder), _item_size(context, kind.dtype)
+    strides = [*(builder.mul(length, size) for length in shape[1:]), size]
+    data = builder.bitcast(data, array.data.type)
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=size, meminfo=None)
     return array._getvalue()
 
 
@@ -42,7 +44,7 @@ def _on_stack(_: Any, count: Any, dtype: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), count.literal_value)
-        return _array_at(context, builder, kind, data, cgutils.intp_t(count.literal_value))
+        return array_at(context, builder, kind, data, cgutils.intp_t(count.literal_value))
 
     return (kind(count, dtype), emit) if isinstance(count, numba.types.IntegerLiteral) else None
 
@@ -86,10 +88,51 @@ store_word: Callable[[Any, int, int], None] = _store_word
 def _flat(_: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         whole = context.make_array(array)(context, builder, args[0])
-        return _array_at(context, builder, signature.return_type, whole.data, whole.nitems)
+        return array_at(context, builder, signature.return_type, whole.data, whole.nitems)
 
     return (array.copy(ndim=1)(array), emit) if array.layout == "C" else None
 
 
 flat: Callable[[Any], Any] = _flat
 """`flat(array)`: a contiguous array in one dimension, while it lives. `reshape` calls into the runtime."""
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _rows(_: Any, array: Any, count: Any, length: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = context.make_array(array)(context, builder, args[0])
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(
+                context, builder, builder.mul(*args[1:]), builder.add(whole.nitems, args[1].type(1))
+            )
+        return array_at(context, builder, signature.return_type, whole.data, *args[1:])
+
+    return array.copy(ndim=2)(array, numba.intp, numba.intp), emit
+
+
+rows: Callable[[Any, int, int], Any] = _rows
+"""`rows(array, count, length)`: the reverse, from the front of a flat array."""
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _size_of(_: Any, dtype: Any) -> Any:
+    return numba.intp(dtype), lambda context, *_: _item_size(context, dtype.dtype)
+
+
+size_of: Callable[[Any], int] = _size_of
+"""`size_of(dtype)`, in bytes."""
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _view(_: Any, array: Any, dtype: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = context.make_array(array)(context, builder, args[0])
+        size = builder.mul(whole.nitems, _item_size(context, array.dtype))
+        length = builder.udiv(size, _item_size(context, dtype.dtype))
+        return array_at(context, builder, signature.return_type, whole.data, length)
+
+    return (numba.types.Array(dtype.dtype, 1, "C")(array, dtype), emit) if array.layout == "C" else None
+
+
+view: Callable[[Any, Any], Any] = _view
+"""`view(array, dtype)`: as many of another dtype as its bytes hold. Unlike NumPy's, they need not fill it."""

@@ -28,14 +28,17 @@ def kernel(function: Function) -> Function:
     with suppress(RuntimeError):  # Nowhere is writable: compile on every run.
         compiled.enable_caching()
         source = _digest([Path(inspect.getfile(function))])
-        stamp = (_SOURCES, source, sys.version, numba.__version__, numba.config.BOUNDSCHECK)
+        stamp = (_SOURCES, source, sys.version, numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT)
         compiled._cache._cache_file = _Entries(compiled.stats.cache_path, function.__qualname__, stamp)
     numba.config.CACHE_LOCATOR_CLASSES = usual
     return cast(Function, compiled)
 
 
 def helper(function: Function, *, forceinline: bool = False) -> Function:
-    """Compile a function that only kernels call. It may not allocate, so it counts no references."""
+    """Compile a function that only kernels call. It may not allocate, so it counts no references.
+
+    So any array that it returns must be a `view`: a kernel would release a slice once too often.
+    """
     options = {
         "no_cpython_wrapper": True,
         "no_cfunc_wrapper": True,

@@ -7,6 +7,7 @@ import numpy as np
 
 from zerodelay.audio.fixed import kernels
 from zerodelay.audio.fixed.coders import SymbolEncoder
+from zerodelay.audio.parameters import Shape
 from zerodelay.audio.plan import GENERAL
 from zerodelay.stream.modes import configure
 
@@ -27,16 +28,23 @@ REMOVALS = {
 }
 
 
+def channels_of(coder):
+    """The records in its state."""
+    rate = coder._kernels
+    return np.frombuffer(coder._state, rate.CHANNEL, coder._config.channels, rate.SHARED.itemsize)
+
+
 def decoded_without(stage, samples, rate, effort):
     """For int16 frames, at 4 bits and without shaping. With no stage named, all are there."""
     options = {"effort": effort, "learn": stage != "learner"}
-    coder = SymbolEncoder(configure(rate, samples.shape[1], "int16", options)[0])
+    coder = SymbolEncoder(configure(rate, samples.shape[1], "int16", options)[0], 0, shape=Shape())
+    channels = channels_of(coder)
     for path, value in (REMOVALS[stage][1] if stage else {}).items():
         names = path.split(".")
-        records = coder._channels if names[0] in coder._channels.dtype.names else coder._channels["predictor"]
+        records = channels if names[0] in channels.dtype.names else channels["predictor"]
         reduce(getitem, names, records)[...] = value
     coder._kernel = kernels.encoder(GENERAL)  # A preset's own would not see the change.
-    coder._channels["quantizer"]["drawn"] = False
+    channels["quantizer"]["drawn"] = False
     coder.restart()  # It rebuilds the quantizer's tables.
     decoded = np.empty(samples.shape)
     coder.encode(samples.astype(float, order="C"), np.empty(samples.shape, np.uint8), decoded)

@@ -47,8 +47,9 @@ def test_a_presets_kernel_gives_what_the_general_one_does(effort, form, rate):
 @pytest.mark.parametrize("form", FORMS, ids=str)
 @pytest.mark.parametrize("rate", RATES, ids=str)
 def test_a_channel_takes_at_most_20_kb(effort, form, rate):
-    coder = zd.Encoder(*form, effort=effort, **rate)._coder
-    assert coder._channels.itemsize + coder._memory[0].nbytes <= 20_000
+    config = configure(*form, "int16", {"effort": effort, **rate})[0]
+    few, more = (mode_of(config).decoder(replace(config, channels=count))._state for count in (2, 3))
+    assert 0 < more.nbytes - few.nbytes <= 20_000
 
 
 @pytest.mark.parametrize("rate", RATES[1:], ids=str)

@@ -6,6 +6,7 @@ from pipes import Pipe
 
 import numpy as np
 import pytest
+from ablation import channels_of
 from floating_point import needs_flushing, subnormals_flushed
 from signals import RATE, as_dtype, round_trip, sound, tone
 
@@ -260,4 +261,4 @@ def test_the_greatest_jumps_in_level_do_not_overflow_the_predictor():
     encoder = zd.Encoder(44100, 2, "float64", effort="best", max_error=1e-12)
     for chunk in np.split(np.random.default_rng(0).uniform(-1, 1, (3000, 2)) * levels, 100):
         encoder.encode(chunk)
-        assert np.isfinite(encoder._coder._channels["predictor"]["long"]["energy"]).all()
+        assert np.isfinite(channels_of(encoder._coder)["predictor"]["long"]["energy"]).all()

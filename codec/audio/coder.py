@@ -1,107 +1,87 @@
-"""What the coders of both rates share: holding the records that kernels work on, and restart points."""
+"""What the coders of both rates share: holding the state that kernels work on, and restart points."""
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable
+from typing import Any, Protocol, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from zerodelay.audio import predictor, shaper
-from zerodelay.audio.records import Memory, Records
-from zerodelay.audio.state_io import MAX_CODE_BYTES, StateIO
-from zerodelay.bitstream.audio_model import AudioModel
+from zerodelay.audio import predictor
+from zerodelay.audio.parameters import Shape, model_of, parameters_of
+from zerodelay.audio.plan import Plan
+from zerodelay.audio.records import CACHE_LINE
+from zerodelay.audio.state_io import MAX_CODE_BYTES
 from zerodelay.bitstream.config import Config
+from zerodelay.bitstream.packing import Bytes
 from zerodelay.errors import StreamError
 
 RESTART_CHUNK_BITS = 500
 OTHER_NUMBERS = 64  # at most, in a channel's state beside its predictor's
 
 
-class State(NamedTuple):
-    channels: Records
-    memory: Memory
-    shared: Records  # one record
+class Kernels(Protocol):
+    """Each rate's module of them."""
+
+    def state_size(self, parameters: Bytes) -> int: ...
+    def prepare(self, parameters: Bytes, state: Bytes, position: int) -> None: ...
+    def serialize(self, state: Bytes, data: Bytes, writing: bool) -> int: ...
+    @property
+    def encoder(self) -> Callable[[Plan], Callable[..., Any]]: ...
+    @property
+    def decoder(self) -> Callable[[Plan], Callable[..., Any]]: ...
 
 
-def _aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """A copy that starts on a cache line. NumPy would copy records field by field, which is slow."""
-    space = np.empty(array.nbytes + 64, np.uint8)
-    start = -space.__array_interface__["data"][0] % 64
-    space[start : start + array.nbytes] = array.reshape(-1).view(np.uint8)
-    return np.ndarray(array.shape, array.dtype, space, start)
+def _aligned(size: int) -> Bytes:
+    space = np.empty(size + CACHE_LINE, np.uint8)
+    start = -space.__array_interface__["data"][0] % CACHE_LINE
+    return space[start : start + size]
 
 
-@lru_cache(maxsize=8)
-def _blank(
-    prepare: Callable[[Config, AudioModel], State], config: Config, spare: int
-) -> tuple[AudioModel, State]:
-    """What every coder of a configuration starts from. Restart points make many of them."""
-    model = AudioModel.of(config)
-    channel, memory, shared = prepare(config, model)
-    channels = channel.repeat(config.channels + spare)
-    channels["predictor"]["coupled"][1:] = model.coupled
-    return model, State(channels, memory.repeat(len(channels), axis=0), shared)
+def most_state_bytes(config: Config) -> int:
+    """At a restart point."""
+    return config.channels * (predictor.state_numbers(model_of(config)) + OTHER_NUMBERS) * MAX_CODE_BYTES
 
 
 class Coder:
-    _spare = 0  # channels, after those of the configuration
+    """An encoder if it has a `shape`."""
 
-    def __init__(self, config: Config, position: int = 0, state: bytes = b"") -> None:
-        self._config, self._position = config, position
-        self._adopt(_blank(self._prepare, config, self._spare)[1])
-        if self._transfer(np.frombuffer(state, np.uint8).copy(), writing=False) != len(state):
+    _kernels: Kernels
+
+    def __init__(self, config: Config, position: int, state: bytes = b"", shape: Shape | None = None) -> None:
+        self._config, self._encoding, parameters = config, shape is not None, parameters_of(config, shape)
+        self._adopt(_aligned(self._kernels.state_size(parameters)))
+        self._kernels.prepare(parameters, self._state, position)
+        if self._kernels.serialize(self._state, np.frombuffer(state, np.uint8).copy(), False) != len(state):
             raise StreamError("a restart point's state has the wrong length")
 
-    @staticmethod
-    def _prepare(config: Config, model: AudioModel) -> State:
-        """With one channel."""
+    @property
+    def plan(self) -> Plan:
+        """That of its kernel."""
         raise NotImplementedError
 
-    def _serialize(self, io: StateIO) -> None:
-        """With no data, do what a blank state needs."""
-        raise NotImplementedError
+    def _adopt(self, state: Bytes) -> None:
+        self._state = state
+        self._kernel = (self._kernels.encoder if self._encoding else self._kernels.decoder)(self.plan)
 
-    def _choose_kernel(self) -> Callable[..., Any]:
-        raise NotImplementedError
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_kernel"}
 
-    def _adopt(self, state: Iterable[NDArray[Any]]) -> None:
-        self._channels, self._memory, self._shared = map(_aligned, state)
-        self._model = _blank(self._prepare, self._config, self._spare)[0]
-        self._kernel = self._choose_kernel()
-
-    def __getstate__(self) -> tuple[dict[str, Any], list[NDArray[np.uint8]]]:
-        """Records go as their bytes, and a kernel is chosen anew."""
-        state = dict(vars(self))
-        del state["_model"], state["_kernel"]
-        return state, [state.pop(name).view(np.uint8) for name in ("_channels", "_memory", "_shared")]
-
-    def __setstate__(self, state: tuple[dict[str, Any], list[NDArray[np.uint8]]]) -> None:
-        vars(self).update(state[0])
-        blank = _blank(self._prepare, self._config, self._spare)[1]
-        self._adopt(data.view(like.dtype) for data, like in zip(state[1], blank, strict=True))
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._adopt(_aligned(len(self._state)))
+        self._state[:] = fields["_state"]
 
     def __deepcopy__(self, _: object) -> Self:
         copy = object.__new__(type(self))
         copy.__setstate__(self.__getstate__())
         return copy
 
-    def _transfer(self, data: NDArray[np.uint8], writing: bool) -> int:
-        """Returns the bytes that the state takes."""
-        self._serialize(io := StateIO(data, np.zeros(1, np.int64), writing))
-        return -(-int(io.position[0]) // 8)
-
     def restart(self) -> bytes:
-        numbers = self._config.channels * (predictor.state_numbers(self._model) + OTHER_NUMBERS)
-        data = np.zeros(numbers * MAX_CODE_BYTES, np.uint8)
-        return data[: self._transfer(data, writing=True)].tobytes()
-
-    def shape_noise(self, shape: shaper.Shape, amount: float) -> None:
-        for channel in self._channels:
-            shaper.prepare(channel["shaper"], shape, amount)
+        data = np.zeros(most_state_bytes(self._config), np.uint8)
+        return data[: self._kernels.serialize(self._state, data, True)].tobytes()
 
     def _restart_interval(self, other_numbers: int, bits: float) -> int:
         """The frames that pay for a restart point, at so many bits a sample."""
-        numbers = predictor.state_numbers(self._model) + other_numbers
-        affordable = int((numbers * (self._model.state_precision + 2.5) + RESTART_CHUNK_BITS) / bits)
+        model = model_of(self._config)
+        numbers = predictor.state_numbers(model) + other_numbers
+        affordable = int((numbers * (model.state_precision + 2.5) + RESTART_CHUNK_BITS) / bits)
         return max(affordable, min(2 * self._config.samplerate, 1 << 17))  # Closer ones cost time too.

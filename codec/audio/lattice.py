@@ -9,7 +9,6 @@ import numpy as np
 
 from zerodelay.audio.records import F32, ONE, ZERO, Record, floats, record
 from zerodelay.audio.state_io import StateIO, multiple, positive
-from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
 from zerodelay.vector import (
     LANES,
@@ -43,9 +42,11 @@ ZEROS = np.zeros(LANES, F32)
 STARTUP_SHARE = F32(1 / 16)
 
 
-def prepare(lattice: Record, stages: int, forgetting: float, model: AudioModel) -> None:
-    lattice["stages"], lattice["damping"] = stages, model.damping
-    lattice["steady_decay"] = 1 - forgetting / (1 + model.taper * np.arange(MAX_STAGES))
+@helper
+def prepare(lattice: Record, stages: int, forgetting: float, model: Record) -> None:
+    lattice.stages, lattice.damping = stages, model.damping
+    for stage in range(stages):
+        lattice.steady_decay[stage] = 1 - forgetting / (1 + model.taper * stage)
 
 
 @helper

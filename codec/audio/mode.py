@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping
 from typing import Generic, Protocol, TypeVar
 
-from zerodelay.audio.coder import Coder
-from zerodelay.audio.shaper import Shape
+from zerodelay.audio.parameters import Shape
 from zerodelay.bitstream.audio_model import EFFORTS, AudioModel
 from zerodelay.bitstream.config import Config
 from zerodelay.checks import number, one_of
 from zerodelay.core.mode import ModeOptions
 
-Encoder = TypeVar("Encoder", bound=Coder)
+Encoder = TypeVar("Encoder")
 Decoder = TypeVar("Decoder")
 
 
@@ -25,7 +24,7 @@ class AudioMode(Generic[Encoder, Decoder]):
     def __init__(
         self,
         presets: Presets,
-        encoder: Callable[[Config, int], Encoder],
+        encoder: Callable[[Config, int, bytes, Shape], Encoder],
         decoder: Callable[[Config, int, bytes], Decoder],
     ) -> None:
         self.OPTIONS: Mapping[str, set[str]] = {"audio": {"effort", "learn", "shaping"}}
@@ -35,10 +34,12 @@ class AudioMode(Generic[Encoder, Decoder]):
         effort, learn = one_of("effort", options.get("effort", "normal"), EFFORTS), options.get("learn", True)
         return self._presets.model_for(config, effort, bool(learn), packets).to_bytes(config.version)
 
+    def shape(self, config: Config, options: ModeOptions, packets: bool) -> Shape:
+        amount = number("shaping", options.get("shaping", 1), 0, 2)
+        return self._presets.shape_for(config, packets)._replace(amount=amount)
+
     def encoder(self, config: Config, options: ModeOptions, packets: bool, position: int) -> Encoder:
-        coder, amount = self._encoder(config, position), number("shaping", options.get("shaping", 1), 0, 2)
-        coder.shape_noise(self._presets.shape_for(config, packets), amount)
-        return coder
+        return self._encoder(config, position, b"", self.shape(config, options, packets))
 
     def decoder(self, config: Config, position: int = 0, state: bytes = b"") -> Decoder:
         return self._decoder(config, position, state)

@@ -33,11 +33,17 @@ FILTER = record(
 )
 
 
+@inline
+def memory_length(count: int) -> int:
+    return 3 * count + LANES if count else 0
+
+
+@helper
 def prepare(taps: Record, start: int, count: int, step: float, least_gain: float) -> int:
     """Returns where its memory ends."""
-    taps["start"], taps["taps"], taps["step"], taps["decay"] = start, count, step, 1 - 1 / max(count, 1)
-    taps["least_gain"] = least_gain
-    return start + (count and 3 * count + LANES)
+    taps.start, taps.taps, taps.step, taps.decay = start, count, step, 1 - 1 / max(count, 1)
+    taps.least_gain = least_gain
+    return start + memory_length(count)
 
 
 @helper

@@ -27,11 +27,16 @@ LEAST_CORRELATION = F32(2.0**-8)
 ENVELOPE_RATE, MEAN_RATE, SOFTENING, EMPHASIS = F32(5 / 16), F32(5 / 256), F32(3 / 16), F32(3 / 2)
 
 
+@inline
+def memory_length(lags: int) -> int:
+    return 3 * lags + 2 * SHORTEST_LAG if lags else 0
+
+
+@helper
 def prepare(pitch: Record, start: int, lags: int, rate: float) -> int:
     """Returns where its memory ends."""
-    pitch["start"], pitch["lags"], pitch["rate"] = start, lags, rate
-    pitch["stop"] = start + (lags and 3 * lags + 2 * SHORTEST_LAG)
-    return int(pitch["stop"])
+    pitch.start, pitch.stop, pitch.lags, pitch.rate = start, start + memory_length(lags), lags, rate
+    return int(pitch.stop)
 
 
 @helper

@@ -26,11 +26,14 @@ GENERAL = Plan(0, 0, False, False, False, False)
 
 
 def plan_for(model: AudioModel, channels: int) -> Plan:
-    extended = any(
-        (model.quick_stages, model.short_taps, model.cross_taps and channels > 1, model.pitch_lags)
+    extended = (
+        model.quick_stages + model.short_taps + model.cross_taps * (channels > 1) + model.pitch_lags > 0
     )
-    mixed = any((extended, model.long_taps, model.coupled))
-    return Plan(model.stages, model.long_taps, mixed, model.coupled, extended, model.modulated)
+    mixed = extended or model.long_taps + model.coupled > 0
+    return Plan(model.stages, model.long_taps, mixed, bool(model.coupled), extended, bool(model.modulated))
+
+
+compiled_plan_for = inline(plan_for)
 
 
 @inline

@@ -4,11 +4,10 @@ import numpy as np
 
 from zerodelay.audio import coupling, lattice, mixer, modulation, nlms, pitch, scale_factor
 from zerodelay.audio.mixer import CROSS, LONG, LOW_ORDER, PITCH, QUICK, SHORT
-from zerodelay.audio.plan import plan_for
+from zerodelay.audio.plan import compiled_plan_for
 from zerodelay.audio.records import F32, ZERO, Memory, Record, clamp, larger, record
 from zerodelay.audio.state_io import StateIO, multiple, positive
 from zerodelay.bitstream.audio_model import AudioModel
-from zerodelay.bitstream.config import Config
 from zerodelay.core.mode import MAX_SAMPLE
 from zerodelay.jit import helper, inline
 from zerodelay.vector import load, store
@@ -41,24 +40,39 @@ FIRST_RATE, RATE_DECAY, LAST_RATE, OFFSET_RATE = F32(1 / 4), F32(25 / 32), F32(2
 QUIETEST_FLOAT = 2.0**-40
 
 
-def prepare(predictor: Record, config: Config, model: AudioModel, floor: float) -> int:
-    """`floor` is the least scale. Returns the length of its memory."""
-    cross_taps = model.cross_taps if config.channels > 1 else 0
-    least_gain = nlms.LEAST_GAIN if config.goal else 0
-    lattice.prepare(predictor["lattice"], model.stages, model.forgetting, model)
-    lattice.prepare(predictor["quick"], model.quick_stages, model.quick_forgetting, model)
-    end = nlms.prepare(predictor["long"], 0, model.long_taps, model.long_step, least_gain)
-    end = nlms.prepare(predictor["short"], end, model.short_taps, model.short_step, least_gain)
-    end = nlms.prepare(predictor["cross"], end, cross_taps, nlms.CROSS_STEP, least_gain)
-    end = pitch.prepare(predictor["pitch"], end, model.pitch_lags, model.pitch_rate)
-    end = pitch.prepare(predictor["envelope_pitch"], end, model.pitch_lags, model.pitch_rate / 2)
-    ceiling = 2 * (config.full_scale if config.step else MAX_SAMPLE)
-    scale_factor.prepare(predictor["scaling"], model, floor, ceiling)
-    predictor["mixer"]["power"] = mixer.POWER_FLOOR
-    predictor["modulation"]["step"] = model.modulated * model.modulation_step / 64
-    plan = plan_for(model, config.channels)
-    predictor["extended"], predictor["mixed"] = plan.extended, plan.mixed
-    return end
+@inline
+def _cross_taps(parameters: Record) -> int:
+    return int(parameters.model.cross_taps * (parameters.channels > 1))
+
+
+@helper
+def memory_length(parameters: Record) -> int:
+    model = parameters.model
+    filters = nlms.memory_length(model.long_taps) + nlms.memory_length(model.short_taps)
+    return filters + nlms.memory_length(_cross_taps(parameters)) + 2 * pitch.memory_length(model.pitch_lags)
+
+
+@helper
+def prepare(predictor: Record, parameters: Record, number: int, floor: float) -> None:
+    """For the channel of that number. `floor` is the least scale."""
+    model, least_gain = parameters.model, 0.0 if parameters.levels else nlms.LEAST_GAIN
+    lattice.prepare(predictor.lattice, model.stages, model.forgetting, model)
+    lattice.prepare(predictor.quick, model.quick_stages, model.quick_forgetting, model)
+    end = nlms.prepare(predictor.long, 0, model.long_taps, model.long_step, least_gain)
+    end = nlms.prepare(predictor.short, end, model.short_taps, model.short_step, least_gain)
+    end = nlms.prepare(predictor.cross, end, _cross_taps(parameters), nlms.CROSS_STEP, least_gain)
+    end = pitch.prepare(predictor.pitch, end, model.pitch_lags, model.pitch_rate)
+    pitch.prepare(predictor.envelope_pitch, end, model.pitch_lags, model.pitch_rate / 2)
+    ceiling = 2 * (parameters.full_scale if parameters.step else MAX_SAMPLE)
+    scale_factor.prepare(predictor.scaling, model, floor, ceiling)
+    predictor.mixer.power[:] = mixer.POWER_FLOOR
+    predictor.modulation.step = model.modulated * model.modulation_step / 64
+    plan = compiled_plan_for(model, parameters.channels)
+    predictor.extended, predictor.mixed, predictor.coupled = (
+        plan.extended,
+        plan.mixed,
+        plan.coupled and number > 0,
+    )
 
 
 def state_numbers(model: AudioModel) -> int:

@@ -5,11 +5,8 @@ learns, since music and speech want different speeds. After an overload, a boost
 as in Jayant's adaptation.
 """
 
-import numpy as np
-
 from zerodelay.audio.records import F32, ONE, ZERO, Record, clamp, floats, record, smaller
 from zerodelay.audio.state_io import StateIO, positive
-from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, Vector, at_least, at_most, load, lower_half, store, total, with_lane
 
@@ -38,16 +35,16 @@ MAX_BOOST, MAX_RATIO = F32(6), F32(4)  # With more boost, the scale would oversh
 LEAST_WEIGHT, MOST_WEIGHT = F32(0.625), F32(1.5)  # in all, so that the scale can always rise and fall
 
 
-def prepare(scaling: Record, model: AudioModel, floor: float, ceiling: float) -> None:
-    scaling["steady_rates"][:MEANS] = np.cumprod([model.fastest_mean] + [model.mean_ratio] * (MEANS - 1))
-    scaling["prior_weights"][: MEANS + 1] = (
-        np.array([12, 11, 10, 9, 8, 7, 6, 5, 16 if model.pitch_lags else 0]) / 72
-    )
-    scaling["weights"], scaling["step"] = (
-        scaling["prior_weights"],
-        model.scale_step * (not model.self_contained),
-    )
-    scaling["floor"], scaling["ceiling"], scaling["stateless"] = floor, ceiling, model.self_contained
+@helper
+def prepare(scaling: Record, model: Record, floor: float, ceiling: float) -> None:
+    rate = model.fastest_mean
+    for lane in range(MEANS):
+        scaling.steady_rates[lane], scaling.prior_weights[lane] = rate, (12 - lane) / 72
+        rate *= model.mean_ratio
+    scaling.prior_weights[PITCH_LANE] = 16 / 72 if model.pitch_lags else 0.0
+    store(scaling.weights, 0, load(scaling.prior_weights, 0))
+    scaling.step, scaling.stateless = model.scale_step * (not model.self_contained), model.self_contained
+    scaling.floor, scaling.ceiling = floor, ceiling
 
 
 @helper

@@ -6,10 +6,6 @@ filter follows by a short recursion.
 """
 
 import math
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from zerodelay.audio.records import F32, ZERO, Record, clamp, floats, record
 from zerodelay.jit import helper, inline
@@ -29,22 +25,13 @@ SHAPER = record(
 MAX_ERROR = F32(0.75)  # of the scale: an overload's error is not fed back whole
 
 
-class Shape(NamedTuple):
-    follow: float  # the power of the signal's spectrum that the noise takes on
-    sharpness: float  # under 1, it blurs that spectrum
-    zero: float  # a real one, which keeps the lowest frequencies clean
-    max_gain: float  # the power that may be fed back, over the error's
-    interval: int  # a power of two
-
-
-def _powers(base: float) -> NDArray[np.float64]:
-    return np.cumprod(np.full(LANES, base))
-
-
-def prepare(shaper: Record, shape: Shape, amount: float) -> None:
-    shaper["follow"] = amount * shape.follow * _powers(shape.sharpness)
-    shaper["tilt"] = -amount * _powers(shape.zero)
-    shaper["max_gain"], shaper["interval"] = shape.max_gain, shape.interval if amount else 0
+@helper
+def prepare(shaper: Record, shape: Record) -> None:
+    sharpness = zero = 1.0
+    for n in range(LANES):
+        sharpness, zero = sharpness * shape.sharpness, zero * shape.zero
+        shaper.follow[n], shaper.tilt[n] = shape.amount * shape.follow * sharpness, -shape.amount * zero
+    shaper.max_gain, shaper.interval = shape.max_gain, shape.interval if shape.amount else 0
 
 
 @inline

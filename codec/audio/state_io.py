@@ -4,15 +4,14 @@ Each stage's `serialize` lists its state once, as calls that take a value and re
 codes the value. A reader ignores it, and returns the writer's. Either way both ends then hold the same.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zerodelay.audio.records import F32, clamp
+from zerodelay.audio.records import F32, clamp, exponent_of
 from zerodelay.bitstream import golomb
-from zerodelay.jit import helper
+from zerodelay.jit import helper, inline
 
 MAX_INTEGER = 2**54
 MAX_LENGTH, MAX_CODE_BYTES = 56, 15  # A word of the greatest length has no marker bit.
@@ -23,6 +22,12 @@ class StateIO(NamedTuple):
     data: NDArray[np.uint8]  # zeroed, if it is to be written
     position: NDArray[np.int64]  # one count of bits, which may run past the data's end
     writing: bool
+
+
+@inline
+def size_so_far(io: StateIO) -> int:
+    """In bytes."""
+    return int(io.position[0] + 7 >> 3)
 
 
 @helper
@@ -50,7 +55,7 @@ def integer(io: StateIO, value: int, order: int) -> int:
 @helper
 def multiple(io: StateIO, value: float, unit: float, typical: float) -> float:
     """The nearest multiple of `unit`. Values of about the `typical` size take the fewest bits."""
-    order = max(0, min(math.frexp(typical / unit)[1], 54))
+    order = max(0, min(exponent_of(typical / unit) + 1, 54)) if abs(typical / unit) < np.inf else 0
     count = np.floor(value / unit + 0.5)
     return integer(io, int(count) if abs(count) < MAX_INTEGER else 0, order) * unit
 

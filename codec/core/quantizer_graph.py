@@ -147,9 +147,8 @@ def _draw_path(
     onward: NDArray[np.float64],
     seed: np.uint64,
     path: NDArray[np.int64],
+    running: NDArray[np.float64],
 ) -> None:
-    """Fill `path` with the grid points of a quantizer drawn by the weights that `push_weights` left."""
-    running = on_stack(MAX_WIDTH, np.float64)[: graph.width]
     below = -1
     for level, first in enumerate(graph.first):
         for node in range(0, graph.width, LANES):
@@ -175,10 +174,24 @@ def draw_quantizer(
     onward: NDArray[np.float64],
     seed: np.uint64,
     path: NDArray[np.int64],
+    scratch: NDArray[np.float64],
 ) -> None:
-    """Both, for other kernels."""
+    """Both, for other kernels. `scratch` is as long as the graph is wide."""
     _push_weights(graph, seen, rate, onward)
-    _draw_path(graph, seen, rate, onward, seed, path)
+    _draw_path(graph, seen, rate, onward, seed, path, scratch)
 
 
-push_weights, draw_path = kernel(inspect.unwrap(_push_weights)), kernel(inspect.unwrap(_draw_path))
+push_weights = kernel(inspect.unwrap(_push_weights))
+
+
+@kernel
+def draw_path(
+    graph: Graph,
+    seen: Histogram,
+    rate: float,
+    onward: NDArray[np.float64],
+    seed: np.uint64,
+    path: NDArray[np.int64],
+) -> None:
+    """Fill `path` with the grid points of a quantizer drawn by the weights that `push_weights` left."""
+    _draw_path(graph, seen, rate, onward, seed, path, on_stack(MAX_WIDTH, np.float64)[: graph.width])

@@ -19,6 +19,7 @@ from measures import load_classes, segmental_snr, snr
 
 from zerodelay.audio.fixed import presets as fixed
 from zerodelay.audio.fixed.coders import FixedEncoder
+from zerodelay.audio.parameters import Shape
 from zerodelay.audio.presets import kind_of
 from zerodelay.audio.variable import presets as variable
 from zerodelay.audio.variable.coders import VariableEncoder
@@ -55,10 +56,10 @@ def model_of(clip, table, levels, effort):
 def score(clip, config, model):
     config, samples = replace(config, model=model.to_bytes(config.version)), clip.samples.astype(float)
     if config.goal:
-        encoder = VariableEncoder(config)
+        encoder = VariableEncoder(config, 0, shape=Shape())
         parts = np.split(samples, range(PACKET_FRAMES, len(samples) * model.self_contained, PACKET_FRAMES))
         return -48 * sum(len(encoder.encode(part)[1]) for part in parts) / samples.size
-    FixedEncoder(config).encode(samples := samples / 32768)
+    FixedEncoder(config, 0, shape=Shape()).encode(samples := samples / 32768)
     decoded, share = samples * 32768, 0.5 if config.levels < 4 else 0.25
     # With a finer step, the measure's floor hides nothing at high rates.
     return segmental_snr(clip, decoded, min(16 / config.levels, 1)) + share * snr(clip, decoded)

@@ -6,8 +6,6 @@ from zerodelay.audio.predictor import QUIETEST_FLOAT
 from zerodelay.audio.presets import MUTE_HANGOVER
 from zerodelay.audio.records import F32, ONE, Memory, Record, record
 from zerodelay.audio.state_io import StateIO, positive
-from zerodelay.bitstream.audio_model import AudioModel
-from zerodelay.bitstream.config import Config
 from zerodelay.jit import helper
 
 CHANNEL = record(
@@ -21,19 +19,19 @@ CHANNEL = record(
 )
 
 
-def prepare(channel: Record, config: Config, model: AudioModel) -> int:
-    """Returns the length of its memory."""
-    levels = config.levels
+@helper
+def prepare(channel: Record, parameters: Record, number: int) -> None:
+    levels, step = parameters.levels, parameters.step
     # At the floor the inner levels are under half a step apart, so a quiet source comes back exactly.
-    length = predictor.prepare(
-        channel["predictor"], config, model, config.step * levels / 16 or QUIETEST_FLOAT
+    predictor.prepare(channel.predictor, parameters, number, step * levels / 16 if step else QUIETEST_FLOAT)
+    hangover = int(parameters.samplerate * MUTE_HANGOVER)
+    mute.prepare(channel.mute, levels, hangover, step if step else QUIETEST_FLOAT, parameters.full_scale)
+    quantizer.prepare(
+        channel.quantizer, parameters.model, levels, learner.expand(parameters.model, 1 - 1 / levels)
     )
-    hangover = int(config.samplerate * MUTE_HANGOVER)
-    mute.prepare(channel["mute"], levels, hangover, config.step or QUIETEST_FLOAT, config.full_scale)
-    quantizer.prepare(channel["quantizer"], model, levels, float(learner.expand(model, 1 - 1 / levels)))
-    channel["limiter"]["on"] = channel["predictor"]["mixed"] or levels < 16
-    channel["dither"]["on"], channel["dither"]["seed"] = levels == 2, config.seed
-    return length
+    shaper.prepare(channel.shaper, parameters.shape)
+    channel.limiter.on = channel.predictor.mixed or levels < 16
+    channel.dither.on, channel.dither.seed = levels == 2, parameters.seed
 
 
 @helper

@@ -1,4 +1,4 @@
-"""The compiled entry points: frames of all channels, and their state at a restart point.
+"""The compiled entry points: setting up, frames of all channels, and their state at a restart point.
 
 Samples are coded in place: an encoder finds its input where it leaves what a decoder will make of it.
 """
@@ -8,21 +8,26 @@ from functools import cache
 
 import numpy as np
 
-from zerodelay.audio import predictor, shaper
+from zerodelay.audio import predictor, shaper, state_io
+from zerodelay.audio import state as layout
 from zerodelay.audio.fixed import channel as stages
 from zerodelay.audio.fixed import learner as learning
 from zerodelay.audio.fixed import mute
+from zerodelay.audio.fixed.channel import CHANNEL
+from zerodelay.audio.fixed.learner import Learner
 from zerodelay.audio.fixed.step import Variant, step
+from zerodelay.audio.parameters import PARAMETERS
 from zerodelay.audio.plan import Plan, resolved
 from zerodelay.audio.prediction import SLOW_INTERVAL, WEIGHTS_INTERVAL
 from zerodelay.audio.records import F32, Memory, Record, Records, record
 from zerodelay.audio.state_io import StateIO
 from zerodelay.bitstream import packing
+from zerodelay.bitstream.packing import Bytes
 from zerodelay.core.mode import Samples, Symbols
-from zerodelay.intrinsics import flat, on_stack, rarely
+from zerodelay.intrinsics import flat, on_stack, rarely, rows, view
 from zerodelay.jit import helper, inline, kernel
 
-SHARED = record(learner=learning.LEARNER, packing=packing.GROUPS)
+SHARED = record(learner=learning.NUMBERS, **layout.SHARED_FIELDS)
 
 SPARE_CHANNELS = 2  # after an encoder's own, on which it tries muting
 TRIAL_SAMPLES = SPARE_CHANNELS * mute.SEQUENCE_LENGTH
@@ -46,7 +51,7 @@ def _code_frames(
     variant: Variant,
     channels: Records,
     memory: Memory,
-    learner: Record,
+    learner: Learner,
     position: int,
     samples: Samples,
     symbols: Symbols,
@@ -84,7 +89,7 @@ def _code_frames(
 
 
 @helper
-def _update_slow(channels: Records, learner: Record, position: int) -> bool:
+def _update_slow(channels: Records, learner: Learner, position: int) -> bool:
     """Returns whether a channel is due to be muted."""
     due = False
     for number in range(len(channels)):
@@ -93,7 +98,7 @@ def _update_slow(channels: Records, learner: Record, position: int) -> bool:
             predictor.update_slow(channel.predictor)
             if position & channel.shaper.interval - 1 == 0:
                 shaper.design(channel.shaper, channel.predictor.lattice)
-        if position & learner.block - 1 == 0:
+        if position & learner.numbers.block - 1 == 0:
             learning.update_histogram(learner, channel.quantizer)
             learning.draw(learner, channel.quantizer, position)
         due |= mute.due(channel.mute)
@@ -126,7 +131,7 @@ def _end_trial(channels: Records, number: int, count: int, heard: Samples) -> No
 
 @inline
 def _try_muting(
-    variant: Variant, channels: Records, memory: Memory, number: int, learner: Record, position: int
+    variant: Variant, channels: Records, memory: Memory, number: int, learner: Learner, position: int
 ) -> None:
     """Send the mute sequence through a copy of a channel and its neighbour, and keep to it if it is quiet."""
     count, spare, at = _begin_trial(channels, memory, number), len(channels) - SPARE_CHANNELS, 0
@@ -143,17 +148,19 @@ def _try_muting(
 
 
 @inline
-def _run(
-    plan: Plan,
-    encoding: bool,
-    channels: Records,
-    memory: Memory,
-    learner: Record,
-    position: int,
-    frames: Samples,
-    symbols: Symbols,
-) -> None:
-    count, samples, at = frames.shape[1], flat(frames), 0
+def _parts(state: Bytes) -> tuple[Records, Memory, Samples]:
+    """With the learner's tables."""
+    channels, memory, rest = layout.parts(state, SHARED, CHANNEL)
+    length = learning.table_length(view(state, SHARED)[0].parameters.levels)
+    return channels, memory, rows(rest, learning.TABLES, length)
+
+
+@inline
+def code(plan: Plan, encoding: bool, state: Bytes, frames: Samples, symbols: Symbols) -> None:
+    """Fill flat `symbols` from `frames`, or the reverse."""
+    shared, (channels, memory, tables) = view(state, SHARED)[0], _parts(state)
+    learner = Learner(shared.learner, tables)
+    count, samples, position, at = frames.shape[1], flat(frames), shared.position, 0
     dithered = channels[0].dither.on and not plan.stages
     variant = Variant(resolved(plan, channels[count - 1].predictor), encoding, dithered)
     while at < len(samples):
@@ -164,64 +171,71 @@ def _run(
         for number in range(count if encoding and len(channels) > count and now % SLOW_INTERVAL == 0 else 0):
             if mute.due(channels[number].mute):
                 _try_muting(variant, channels, memory, number, learner, now)
+    shared.position += len(frames)
 
 
 @cache
-def encoder(plan: Plan) -> Callable[[Records, Memory, Records, int, Samples, Symbols, bool], int]:
+def encoder(plan: Plan) -> Callable[[Bytes, Samples, Symbols, bool], int]:
     @kernel
-    def encode(
-        channels: Records,
-        memory: Memory,
-        shared: Records,
-        position: int,
-        frames: Samples,
-        symbols: Symbols,
-        packed: bool,
-    ) -> int:
-        """Fill flat `symbols` from frame number `position` on, perhaps `packed`. Returns their bytes."""
-        _run(plan, True, channels, memory, shared[0]["learner"], position, frames, symbols)
-        return packing.pack_in_place(shared[0]["packing"], symbols, frames.size) if packed else frames.size
+    def encode(state: Bytes, frames: Samples, symbols: Symbols, packed: bool) -> int:
+        """Fill flat `symbols`, perhaps `packed`. Returns their bytes."""
+        code(plan, True, state, frames, symbols)
+        groups = view(state, SHARED)[0].parameters.groups
+        return packing.pack_in_place(groups, symbols, frames.size) if packed else frames.size
 
     return encode
 
 
 @cache
-def decoder(plan: Plan) -> Callable[[Records, Memory, Records, int, Samples, Symbols, bytes], bool]:
+def decoder(plan: Plan) -> Callable[[Bytes, Samples, Symbols, bytes], bool]:
     @kernel
-    def decode(
-        channels: Records,
-        memory: Memory,
-        shared: Records,
-        position: int,
-        frames: Samples,
-        symbols: Symbols,
-        payload: bytes,
-    ) -> bool:
+    def decode(state: Bytes, frames: Samples, symbols: Symbols, payload: bytes) -> bool:
         """Fill `frames` from a payload, or from flat `symbols` if it is empty. False if it is invalid."""
-        if len(payload) and not packing.unpack_into(shared[0]["packing"], payload, symbols):
+        if len(payload) and not packing.unpack_into(
+            view(state, SHARED)[0].parameters.groups, payload, symbols
+        ):
             return False
-        _run(plan, False, channels, memory, shared[0]["learner"], position, frames, symbols)
+        code(plan, False, state, frames, symbols)
         return True
 
     return decode
 
 
+@inline
+def _channel_count(parameters: Record) -> int:
+    return int(parameters.channels + SPARE_CHANNELS * parameters.encoding)
+
+
 @kernel
-def serialize(
-    channels: Records,
-    memory: Memory,
-    shared: Records,
-    position: int,
-    io: StateIO,
-    precision: int,
-    pooling: int,
-) -> None:
-    """Write or read the state, unless there is none, and draw the quantizers from it."""
-    learner = shared[0]["learner"]
-    for number in range(len(channels)):
+def state_size(parameters: Bytes) -> int:
+    given = view(parameters, PARAMETERS)[0]
+    tables = 8 * learning.TABLES * learning.table_length(given.levels)
+    return layout.size(given, SHARED, CHANNEL, _channel_count(given)) + tables
+
+
+@kernel
+def prepare(parameters: Bytes, state: Bytes, position: int) -> None:
+    """`serialize` must follow."""
+    given = view(parameters, PARAMETERS)[0]
+    layout.clear(state, SHARED, given, _channel_count(given), position)
+    channels, _, tables = _parts(state)
+    learning.prepare(Learner(view(state, SHARED)[0].learner, tables), given)
+    for number in range(given.channels):
+        stages.prepare(channels[number], given, number)
+
+
+@kernel
+def serialize(state: Bytes, data: Bytes, writing: bool) -> int:
+    """Write or read the state, unless there is no data, and draw the quantizers. Returns its bytes."""
+    shared, (channels, memory, tables) = view(state, SHARED)[0], _parts(state)
+    learner = Learner(shared.learner, tables)
+    model, io = shared.parameters.model, StateIO(data, on_stack(1, np.int64), writing)
+    io.position[0] = 0
+    for number in range(shared.parameters.channels):
         channel: Record = channels[number]
-        if len(io.data):
-            stages.serialize(channel, memory[number], io, precision)
+        if len(data):
+            stages.serialize(channel, memory[number], io, model.state_precision)
             learning.update_histogram(learner, channel.quantizer)
-            learning.serialize(channel.quantizer, io, pooling)
-        learning.draw(learner, channel.quantizer, position)
+            learning.serialize(channel.quantizer, io, model.pooling)
+        learning.draw(learner, channel.quantizer, shared.position)
+    return state_io.size_so_far(io)

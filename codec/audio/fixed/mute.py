@@ -9,11 +9,9 @@ That sequence opens the loop, so a predictor that still holds a tone would ring.
 a copy first, and waits if it would be heard.
 """
 
-import math
-
 import numpy as np
 
-from zerodelay.audio.records import F32, Record, record
+from zerodelay.audio.records import F32, Record, power_of_two, record
 from zerodelay.audio.state_io import StateIO, integer
 from zerodelay.jit import helper, inline
 
@@ -37,9 +35,10 @@ OCTAVES_A_COUNT, MAX_COUNT = 2, 41
 WATCHED, FAINT = 32, 3 * 2.0**-15  # samples before the first try; of full scale
 
 
+@inline
 def prepare(mute: Record, levels: int, hangover: int, lowest: float, highest: float) -> None:
-    mute["mute_count"], mute["hangover"] = SEQUENCE_LENGTH, max(SEQUENCE_LENGTH, hangover)
-    mute["levels"], mute["lowest"], mute["highest"] = levels, lowest, highest
+    mute.mute_count, mute.hangover = SEQUENCE_LENGTH, max(SEQUENCE_LENGTH, hangover)
+    mute.levels, mute.lowest, mute.highest = levels, lowest, highest
 
 
 @inline
@@ -111,7 +110,7 @@ def _onset_level(mute: Record, symbol: int) -> float:
 
 @helper
 def _unary_level(mute: Record) -> float:
-    return math.ldexp(np.float64(mute.lowest), OCTAVES_A_COUNT * (mute.unary_count - 1))
+    return float(np.float64(mute.lowest) * power_of_two(OCTAVES_A_COUNT * (mute.unary_count - 1)))
 
 
 @helper

@@ -5,8 +5,8 @@ tests/bench/tune.py searches for them.
 
 import numpy as np
 
+from zerodelay.audio.parameters import Shape
 from zerodelay.audio.presets import for_packets, kind_of, plans_of
-from zerodelay.audio.shaper import Shape
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 

@@ -6,7 +6,6 @@ G.726 has such tables too. Here `learner` keeps changing the levels, so the tabl
 import numpy as np
 
 from zerodelay.audio.records import F32, Record, floats, record
-from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.jit import helper, inline
 from zerodelay.vector import LANES, count_below, load
 
@@ -46,11 +45,12 @@ def nearest(quantizer: Record, error: F32, scale: F32) -> int:
     return start + count_below(load(quantizer.thresholds, start) * scale, error)
 
 
-def prepare(quantizer: Record, model: AudioModel, levels: int, prior_outermost: float) -> None:
-    quantizer["count"], quantizer["histogram"], quantizer["prior_outermost"] = levels, 1, prior_outermost
-    quantizer["thresholds"] = quantizer["coarse"] = FAR
-    for name in ("overload", "boost_step", "boost_growth", "boost_decay"):
-        quantizer[name] = getattr(model, name)
+@inline
+def prepare(quantizer: Record, model: Record, levels: int, prior_outermost: float) -> None:
+    quantizer.count, quantizer.prior_outermost, quantizer.overload = levels, prior_outermost, model.overload
+    quantizer.boost_step, quantizer.boost_growth = model.boost_step, model.boost_growth
+    quantizer.boost_decay, quantizer.histogram[:] = model.boost_decay, 1
+    quantizer.thresholds[:] = quantizer.coarse[:] = FAR
 
 
 @helper

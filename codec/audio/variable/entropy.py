@@ -4,14 +4,13 @@ Each eighth of an octave of scale over step has a table. From 4 up the tables re
 bits go raw, as in a Rice code. Each table starts as Student's t, and is then learned from its own counts.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from zerodelay.audio.records import F32, Record, record
+from zerodelay.audio.records import F32, Record, power_of_two, record
 from zerodelay.bitstream import golomb, range_coder
-from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.range_coder import SYMBOLS, TOTAL, Distribution, RangeCoder
 from zerodelay.intrinsics import rarely
 from zerodelay.jit import helper, inline
@@ -33,6 +32,7 @@ TABLES = record(
     edges=("u2", (ROWS * SYMBOLS,)),
     widths=("u2", (ROWS * SYMBOLS,)),
     counts=("i4", (ROWS * SYMBOLS,)),
+    prior=("i4", (ROWS * SYMBOLS,)),
     seen=("u1", (ROWS,)),
     learning="?",
 )
@@ -46,27 +46,41 @@ class Context(NamedTuple):
     raw_bits: int
 
 
-def _within(model: AudioModel, limit: NDArray[np.float64]) -> NDArray[np.float64]:
+@helper
+def _within(model: Record, limit: float) -> float:
     """The chance of an error under so many scales: Student's t with 8 degrees of freedom, or with 2."""
     t = limit / model.width
-    sine = t / np.sqrt(8 + t * t)
+    sine = t / math.sqrt(8 + t * t)
     rest = 1 - sine * sine
     usual = sine * (((0.3125 * rest + 0.375) * rest + 0.5) * rest + 1)
-    return np.asarray(usual + (t / np.sqrt(2 + t * t) - usual) * model.outliers)
+    return float(usual + (t / math.sqrt(2 + t * t) - usual) * model.outliers)
 
 
-def prior_counts(model: AudioModel) -> NDArray[np.int32]:
-    row, symbol = np.arange(ROWS)[:, None], np.arange(LARGE)
-    octave = np.minimum(row // ROWS_AN_OCTAVE, DIRECT_ROWS // ROWS_AN_OCTAVE - 1)
-    ratio = np.where(row == STEP_ROW, STEP_RATIO, (17 + 2 * (row % ROWS_AN_OCTAVE)) * 2.0 ** (octave - 10))
-    magnitude, direct = (symbol + 1) // 2, (row < DIRECT_ROWS) | (row == STEP_ROW)
-    low = np.where(direct, np.maximum(magnitude - 0.5, 0), symbol / 2)
-    high = np.where(direct, magnitude + 0.5, (symbol + 1) / 2)
-    share = np.where(direct & (symbol > 0), PRIOR // 2, PRIOR)
-    counts = np.zeros((ROWS, SYMBOLS), np.int32)
-    counts[:, :LARGE] = (_within(model, high / ratio) - _within(model, low / ratio)) * share
-    counts[:, LARGE] = PRIOR - counts.sum(axis=1)
-    return counts.ravel()
+@helper
+def prepare(tables: Record, model: Record) -> None:
+    tables.learning = model.learning
+    for row in range(ROWS):
+        octave = min(row // ROWS_AN_OCTAVE, DIRECT_ROWS // ROWS_AN_OCTAVE - 1)
+        ratio = (
+            STEP_RATIO if row == STEP_ROW else (17 + 2 * (row % ROWS_AN_OCTAVE)) * power_of_two(octave - 10)
+        )
+        direct, left = row < DIRECT_ROWS or row == STEP_ROW, PRIOR
+        for symbol in range(LARGE):
+            high = (symbol + 1) // 2 + 0.5 if direct else (symbol + 1) / 2
+            low, share = (
+                (max(high - 1, 0.0), PRIOR // 2 if symbol else PRIOR) if direct else (high - 0.5, PRIOR)
+            )
+            count = int((_within(model, high / ratio) - _within(model, low / ratio)) * share)
+            tables.prior[row * SYMBOLS + symbol], left = count, left - count
+        tables.prior[row * SYMBOLS + LARGE] = left
+
+
+@helper
+def reset(tables: Record) -> None:
+    for at in range(ROWS * SYMBOLS):
+        tables.counts[at] = tables.prior[at]
+    for row in range(ROWS):
+        rebuild(tables, row)
 
 
 @helper

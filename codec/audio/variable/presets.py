@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from zerodelay.audio.parameters import Shape
 from zerodelay.audio.presets import for_packets, kind_of, plans_of
-from zerodelay.audio.shaper import Shape
 from zerodelay.bitstream.audio_model import AudioModel
 from zerodelay.bitstream.config import Config
 

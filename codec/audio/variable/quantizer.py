@@ -7,8 +7,7 @@ source on that grid stays on it, and comes back exactly at a step of one.
 import numpy as np
 
 from zerodelay.audio.predictor import QUIETEST_FLOAT
-from zerodelay.audio.records import F32, Record, record
-from zerodelay.bitstream.config import Config
+from zerodelay.audio.records import F32, Record, exponent_of, record
 from zerodelay.jit import helper, inline
 
 QUANTIZER = record(
@@ -48,22 +47,24 @@ def to_half_octaves(value: float) -> int:
     return int(np.float64(value).view(np.int64) - _ONE_BITS + (1 << 50) >> 51)
 
 
-def prepare(quantizer: Record, config: Config) -> None:
-    finest, gain, tolerance = config.resolution or QUIETEST_FLOAT, 1.0, config.max_error or 0.0
-    if config.resolution:
-        least_step = (2 * (tolerance // finest) + 1) * finest
+@helper
+def prepare(quantizer: Record, parameters: Record) -> None:
+    finest = parameters.resolution if parameters.resolution else QUIETEST_FLOAT
+    gain, tolerance = 1.0, parameters.max_error
+    if parameters.resolution:
+        least_step = (2 * np.floor(tolerance / finest) + 1) * finest
     else:
         while 0 < tolerance * gain < LEAST_TOLERANCE:
             gain *= 2
-        least_step, single = 2 * (tolerance * (gain * (1 - 2.0**-23))), np.float32(tolerance)
-        if config.dtype == "float32":  # so that it also holds when checked in that
-            tolerance = float(single if float(single) <= tolerance else np.nextafter(single, np.float32(0)))
+        least_step, single = 2 * (tolerance * (gain * (1 - 2.0**-23))), F32(tolerance)
+        if parameters.width == 32:  # Rounded down, so that it also holds when checked in float32.
+            tolerance = np.float64(np.int32(F32(single).view(np.int32) - (single > tolerance)).view(F32))
         tolerance *= gain
-    quantizer["finest"], quantizer["least_step"], quantizer["gain"] = finest, least_step, gain
-    quantizer["tolerance"] = np.inf if config.bitrate else tolerance
-    octaves = int(np.frexp(max(USUAL_STEP * config.full_scale / finest, 1))[1]) - 1
-    quantizer["usual_level"] = 2 * octaves if config.bitrate else 0
-    quantizer["width"], quantizer["integers"] = 8 * np.dtype(config.dtype).itemsize, bool(config.step)
+    quantizer.finest, quantizer.least_step, quantizer.gain = finest, least_step, gain
+    quantizer.tolerance = np.inf if parameters.bitrate else tolerance
+    octaves = exponent_of(max(USUAL_STEP * parameters.full_scale / finest, 1.0))
+    quantizer.usual_level = 2 * octaves if parameters.bitrate else 0
+    quantizer.width, quantizer.integers = parameters.width, parameters.step > 0
 
 
 @helper

@@ -10,7 +10,6 @@ import numpy as np
 
 from zerodelay.audio.records import Record, Records, record
 from zerodelay.audio.variable import side_info, source
-from zerodelay.bitstream.config import Config
 from zerodelay.jit import helper, inline
 
 CONTROL = record(
@@ -62,13 +61,17 @@ def _exp2(value: float) -> float:
     return float(np.int64(value * 2.0**52 + _ONE_BITS).view(np.float64))
 
 
-def prepare(control: Record, config: Config, packets: bool) -> None:
-    share = min((config.bitrate or 0) / config.samplerate, MAX_BITS * config.channels)
-    control["share"] = control["leak"] = share
-    control["second"], control["packets"] = max(config.samplerate, SLOWEST_RATE), packets
-    control["size"] = (PACKET_DEPTH if packets else DEPTH) * control["second"] * share
-    control["fill"] = control["first_fill"] = REST * control["size"]
-    control["wanted"] = control["difficulty"] = -64
+@helper
+def prepare(control: Record, parameters: Record) -> None:
+    packets = control.packets = parameters.model.self_contained
+    control.share = control.leak = min(
+        parameters.bitrate / parameters.samplerate, MAX_BITS * parameters.channels
+    )
+    control.second = max(parameters.samplerate, SLOWEST_RATE)
+    control.size = (PACKET_DEPTH if packets else DEPTH) * control.second * control.share
+    control.fill = control.first_fill = REST * control.size
+    control.wanted = control.difficulty = -64
+    control.agility = 0.0 if packets else min(parameters.shape.amount, 1.0)
 
 
 def debt(control: Record) -> float:

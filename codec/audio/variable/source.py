@@ -5,9 +5,9 @@ No format freezes any of this. Like FLAC it finds "wasted bits": a grid coarser 
 
 import numpy as np
 
+from zerodelay.audio.presets import MUTE_HANGOVER
 from zerodelay.audio.records import F32, Record, record
 from zerodelay.audio.variable.quantizer import from_half_octaves, to_half_octaves
-from zerodelay.bitstream.config import Config
 from zerodelay.intrinsics import rarely
 from zerodelay.jit import helper, inline
 
@@ -27,14 +27,16 @@ SOURCE = record(
     overdrawn="?",  # the bitrate allows nothing, so it is muted
 )
 
-WINDOW = 2048  # frames
+WINDOW, LEAST_HANGOVER = 2048, 128  # frames
 HYSTERESIS = 1.2  # how far the step may be from the wanted one, where changing it costs bits
 EXACT_BELOW, EXACT_HYSTERESIS = 1.75, 1.25  # in grids
 
 
-def prepare(source: Record, config: Config, hangover: int) -> None:
-    source["coarsest"] = source["grid"] = config.full_scale
-    source["first_grid"], source["hangover"] = config.full_scale * 2.0**-15, hangover
+@inline
+def prepare(source: Record, parameters: Record) -> None:
+    source.coarsest = source.grid = parameters.full_scale
+    source.first_grid = parameters.full_scale * 2.0**-15
+    source.hangover = max(int(parameters.samplerate * MUTE_HANGOVER), LEAST_HANGOVER)
 
 
 @inline
