@@ -2,8 +2,9 @@
 
 from bisect import bisect
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import pairwise
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import construct
 
@@ -105,3 +106,13 @@ _LAYOUTS = {
         "block pooling overload boost_step boost_growth boost_decay spread tail bias prior"
     ),
 }
+
+
+def codes_of(name: str, version: int) -> dict[int, Any]:
+    """What each valid byte of a field stands for. There are none if the format lacks the field."""
+    codes = {}
+    for field in (field for field in _LAYOUTS[version].subcons if field.name == name):
+        for code in range(256):
+            with suppress(construct.ConstructError):
+                codes[code] = field.parse(bytes([code]))
+    return codes

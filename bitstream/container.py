@@ -8,13 +8,15 @@ A stream is a header chunk, data blocks with restart chunks among them, and a cl
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 from zlib import crc32
 
 import construct
 
 from zerodelay.bitstream import varint
 from zerodelay.bitstream.config import Config
+from zerodelay.bitstream.groups import size_in_groups
 from zerodelay.errors import InputError
 
 SYNC = b"\0ZDC"
@@ -22,6 +24,7 @@ HEADER, RESTART, SAMPLE_CHECKSUM, CLOSING = b"H", b"R", b"C", b"E"
 MAX_BLOCK_SAMPLES = 1 << 15
 MAX_SAMPLES_A_BYTE = 1 << 10  # of a payload, so that a few bytes cannot decode to a great many samples
 MAX_BYTES_A_SAMPLE = 32
+BLOCK_HEAD_SIZE = 6  # at most, and no block is shorter
 MAX_BODY = 1 << 22
 MAX_TAGS, MAX_TAG_BYTES = 1024, 1 << 20
 MAX_POSITION = 1 << 60
@@ -46,13 +49,30 @@ HEADER_BODY = construct.Struct(
 )
 # Its size is fixed, so that a reader can walk back from a file's end through streams joined with cat.
 CLOSING_BODY = construct.Struct("frames" / construct.Int64ul, "size" / construct.Int64ul)
-CLOSING_SIZE = CHUNK_HEAD_SIZE + CLOSING_BODY.sizeof() + CHECKSUM.size
+CLOSING_SIZE: int = CHUNK_HEAD_SIZE + CLOSING_BODY.sizeof() + CHECKSUM.size
 
 
 def most_frame_bytes(config: Config) -> int:
     """The most that our variable rate writes: a change of step, an escape, a statement and a sample."""
     sample_bits = {"int16": 35, "int32": 51}.get(config.dtype, 64)
     return -(-config.channels * (15 + 15 + 48 + sample_bits) // 8) + 1
+
+
+def measure_block(data: Any, channels: int, group_bits: Sequence[int]) -> tuple[int, int, int]:
+    """A data block's frames, the size of its head and that of its payload, or zeros if they are out of range.
+
+    At a variable rate `group_bits` is empty. `export` compiles this too, so it keeps to what Numba takes.
+    """
+    frames, head = varint.decode(data[:3])
+    samples = frames * channels
+    if not 0 < samples <= MAX_BLOCK_SAMPLES:
+        return 0, 0, 0
+    if len(group_bits):
+        return frames, head, size_in_groups(samples, group_bits)
+    length, more = varint.decode(data[head : head + 3])
+    if samples > length * MAX_SAMPLES_A_BYTE or length > samples * MAX_BYTES_A_SAMPLE:
+        return 0, 0, 0
+    return frames, head + more, length
 
 
 def restart_body(config: Config, position: int, state: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """How base-M symbols are grouped into whole numbers of bits, and so how many bytes they take."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import count
 
@@ -17,11 +18,14 @@ def group_bits(levels: int) -> tuple[int, ...]:
     return tuple(bits)
 
 
-@lru_cache(maxsize=256)  # Most calls repeat a few sizes.
-def packed_size(symbols: int, levels: int) -> int:
-    bits = group_bits(levels)
+def size_in_groups(symbols: int, bits: Sequence[int]) -> int:
     groups, rest = divmod(symbols, len(bits) - 1)
     return (groups * bits[-1] + bits[rest] + 7) // 8
+
+
+@lru_cache(maxsize=256)  # Most calls repeat a few sizes.
+def packed_size(symbols: int, levels: int) -> int:
+    return size_in_groups(symbols, group_bits(levels))
 
 
 @lru_cache(maxsize=256)

@@ -84,7 +84,7 @@ def pack_in_place(groups: Any, data: Bytes, total: int) -> int:
 
 
 @helper
-def unpack_into(groups: Any, data: bytes, symbols: Bytes) -> bool:
+def unpack_into(groups: Any, data: bytes | Bytes, symbols: Bytes) -> bool:
     """Whether every group was in range."""
     levels, bits, done, at = groups.levels, groups.bits, 0, 0
     if levels == 1 << bits[1]:

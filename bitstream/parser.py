@@ -7,10 +7,9 @@ from zlib import crc32
 import construct
 
 from zerodelay.bitstream import container as layout
-from zerodelay.bitstream import varint
 from zerodelay.bitstream.config import Config, field_of
 from zerodelay.bitstream.container import CHECKSUM, CHUNK_HEAD_SIZE, SYNC
-from zerodelay.bitstream.groups import packed_size
+from zerodelay.bitstream.groups import group_bits
 from zerodelay.errors import StreamError
 
 
@@ -128,20 +127,12 @@ class Parser:
     def _data_block(self) -> Iterator[Piece]:
         if self._config is None:
             raise StreamError(self._foreign())
-        if not self._has(3):
+        if not self._has(layout.BLOCK_HEAD_SIZE):
             return
-        frames, head = varint.decode(self._buffer[:3])
-        if not 0 < (samples := frames * self._config.channels) <= layout.MAX_BLOCK_SAMPLES:
+        bits = group_bits(self._config.levels) if self._config.levels else ()
+        frames, head, length = layout.measure_block(self._buffer, self._config.channels, bits)
+        if not frames:
             raise StreamError("a data block's length is out of range")
-        if self._config.goal:
-            if not self._has(head + 3):
-                return
-            length, more = varint.decode(self._buffer[head : head + 3])
-            if not samples / layout.MAX_SAMPLES_A_BYTE <= length <= samples * layout.MAX_BYTES_A_SAMPLE:
-                raise StreamError("a data block's length is out of range")
-            head += more
-        else:
-            length = packed_size(samples, self._config.levels)
         size = head + length + CHECKSUM.size
         if not self._has(size):
             return

@@ -6,6 +6,8 @@ from typing import BinaryIO
 
 import construct
 
+MAX_SIZE = 10  # bytes
+
 
 @lru_cache(maxsize=256)  # Most calls repeat a few lengths.
 def encode(value: int) -> bytes:
@@ -26,7 +28,7 @@ class Varint(construct.Construct):  # type: ignore[misc]
     """A field of at most ten bytes."""
 
     def _parse(self, stream: BinaryIO, context: object, path: str) -> int:
-        value, size = decode(construct.stream_read(stream, 1, path)[0] for _ in range(10))
+        value, size = decode(construct.stream_read(stream, 1, path)[0] for _ in range(MAX_SIZE))
         if not size:
             raise construct.IntegerError("a number is too long", path)
         return value

@@ -13,14 +13,11 @@ import zerodelay as zd
 from zerodelay.cli import coding, flags, folders, jobs, live, reports
 from zerodelay.cli import demo as demonstration
 from zerodelay.cli.analyze import analyze
+from zerodelay.cli.export import export
 from zerodelay.cli.flags import given
 from zerodelay.cli.sinks import format_of
 from zerodelay.cli.sources import open_input
 from zerodelay.cli.tags import SEPARATOR
-
-SUBTYPE = click.Choice(
-    ["PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"], case_sensitive=False
-)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -41,7 +38,7 @@ def zerodelay() -> None:
     metavar="NAME=TEXT",
     help="Add or replace a tag; repeat for more values.",
 )
-@click.option("--restart-interval", type=float, metavar="SECONDS", help="Between restart points.")
+@flags.restart_option
 def encode(
     inputs: tuple[str, ...],
     recursive: bool,
@@ -70,7 +67,10 @@ def _format(text: str) -> str:
     "--format", "extension", type=_format, metavar="NAME", help="Such as flac.  [default: by -o, or wav]"
 )
 @click.option(
-    "--subtype", type=SUBTYPE, metavar="NAME", help="A precision such as PCM_16.  [default: the source's]"
+    "--subtype",
+    type=flags.SUBTYPE,
+    metavar="NAME",
+    help="A precision such as PCM_16.  [default: the source's]",
 )
 @flags.selection_options
 def decode(
@@ -153,5 +153,5 @@ def demo(output: Path | None, **rest: Any) -> None:
     reports.say(f"Listen to {folder / 'original.wav'} and {folder / 'decoded.wav'}.")
 
 
-for command in analyze, *live.COMMANDS:
+for command in analyze, export, *live.COMMANDS:
     zerodelay.add_command(command)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import click
 
+from zerodelay.bitstream.config import SUBTYPES
 from zerodelay.cli.pcm import RAW_FORMATS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -25,7 +26,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _choice(*names: str) -> click.Choice[str]:
+def choice(*names: str) -> click.Choice[str]:
     return click.Choice(names, case_sensitive=False)
 
 
@@ -37,19 +38,25 @@ def bitrate(text: str) -> float:
     return float(found[1] + {"": "", "K": "e3", "M": "e6"}[found[2].upper()])
 
 
-coding_options = together(
+SUBTYPE = choice(*SUBTYPES)
+
+audio_options = together(
     click.option("-b", "--bits", type=int, help="Bits a sample, 1 to 8.  [default: 4]"),
     click.option("--levels", type=int, help="Or any number of levels, 2 to 256."),
     click.option("--bitrate", type=bitrate, metavar="RATE", help="Or a variable rate, of this mean: 256k."),
     click.option("--lossless", is_flag=True, default=None, help="Or every sample exactly."),
     click.option("--max-error", type=float, help="Or no sample further off than this, in the dtype's units."),
-    click.option("--mode", type=_choice("audio", "universal", "tracking"), help="[default: audio]"),
-    click.option("--effort", type=_choice("fast", "normal", "best"), help="[default: normal]"),
+    click.option("--effort", type=choice("fast", "normal", "best"), help="[default: normal]"),
     click.option("--shaping", type=float, help="Noise shaping, 0 (highest SNR) to 2.  [default: 1]"),
     click.option(
         "--learn/--no-learn", default=None, help="Learn the audio mode's quantizer.  [default: learn]"
     ),
     click.option("--seed", type=int, help="Of the shared generator.  [default: 0]"),
+)
+
+coding_options = together(
+    audio_options,
+    click.option("--mode", type=choice("audio", "universal", "tracking"), help="[default: audio]"),
     click.option(
         "--value-range", type=(float, float), metavar="LO HI", help="Of the samples, for the other modes."
     ),
@@ -59,8 +66,12 @@ coding_options = together(
     click.option("--switches", type=int, help="Textbook tracking: the changes to allow for."),
 )
 
+restart_option = click.option(
+    "--restart-interval", type=float, metavar="SECONDS", help="Between restart points."
+)
+
 raw_option = click.option(
-    "--raw", type=_choice(*RAW_FORMATS), metavar="FORMAT", help=f"Headerless PCM: {', '.join(RAW_FORMATS)}."
+    "--raw", type=choice(*RAW_FORMATS), metavar="FORMAT", help=f"Headerless PCM: {', '.join(RAW_FORMATS)}."
 )
 
 source_options = together(

@@ -19,6 +19,7 @@ LAYERS = [
     {"audio", "universal"},
     {"stream"},
     {"live"},
+    {"export"},
     {""},  # the package's own names
     {"cli"},
     {"__main__"},

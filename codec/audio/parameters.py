@@ -8,7 +8,7 @@ import numpy as np
 from zerodelay.audio.records import Record, record
 from zerodelay.bitstream import packing
 from zerodelay.bitstream.audio_model import EFFORTS, AudioModel
-from zerodelay.bitstream.config import Config
+from zerodelay.bitstream.config import DTYPES, Config
 from zerodelay.bitstream.container import most_frame_bytes
 from zerodelay.bitstream.packing import Bytes
 
@@ -44,7 +44,9 @@ PARAMETERS = record(
     full_scale="f8",
     step="f8",
     resolution="f8",
-    width="i8",  # the dtype's, in bits
+    dtype="i8",  # its place in `DTYPES`
+    width="i8",  # and its bits
+    lossless="?",
     frame_bytes="i8",  # the most that a frame can take at a variable rate. From here on, only writers care.
     shape=_words(Shape),
     encoding="?",
@@ -67,6 +69,7 @@ def parameters_of(config: Config, shape: Shape | None) -> Bytes:
     for name in ("samplerate", "channels", "levels", "seed", "bitrate", "max_error", "full_scale", "step"):
         found[name] = getattr(config, name) or 0
     found["resolution"], found["width"] = config.resolution, 8 * np.dtype(config.dtype).itemsize
+    found["dtype"], found["lossless"] = DTYPES.index(config.dtype), config.goal == "lossless"
     found["model"], found["frame_bytes"] = model_record(model_of(config)), most_frame_bytes(config)
     found["shape"], found["encoding"] = shape or Shape(), shape is not None
     if config.levels:

@@ -7,24 +7,22 @@ from typing import Unpack
 from numpy.typing import ArrayLike, DTypeLike
 
 from zerodelay.bitstream.config import LIMITS, Config
-from zerodelay.bitstream.container import CLOSING_SIZE, MAX_BLOCK_SAMPLES, StreamWriter
+from zerodelay.bitstream.container import MAX_BLOCK_SAMPLES, StreamWriter
 from zerodelay.checks import known_options
 from zerodelay.core.intake import FAINTEST_PEAK, Chunk, as_array, as_frames, faint_channels
-from zerodelay.core.options import CodingOptions, StreamOptions, frames_in
+from zerodelay.core.options import CodingOptions, StreamOptions
 from zerodelay.core.output import checksum_of
 from zerodelay.errors import ClippingWarning, InputError, UnderflowWarning
+from zerodelay.stream import restarts
 from zerodelay.stream.base import RestartingEncoder
 from zerodelay.stream.files import File, replacing
 from zerodelay.stream.modes import configure
-
-MOST_RESTARTS = 80  # times the usual number, which then take about a quarter of a bitrate
 
 
 class Encoder(RestartingEncoder):
     """Codes a stream chunk by chunk, and keeps nothing back. The options are those of `encode`."""
 
-    _flat = _was_early = False
-    _last_restart = _paid_ahead = 0
+    _flat = False
 
     @known_options
     def __init__(
@@ -39,25 +37,17 @@ class Encoder(RestartingEncoder):
         **options: Unpack[CodingOptions],
     ) -> None:
         super().__init__(*configure(samplerate, channels, dtype, options, flat=self._flat), measure)
-        self._chosen_interval = 0
-        if restart_interval is not None:
-            rate = self._config.samplerate
-            self._chosen_interval = max(frames_in("restart_interval", restart_interval, rate), 1)
+        self._schedule = restarts.Schedule.asked(restart_interval, self._config.samplerate)
         self._writer = StreamWriter()
         self._header = self._writer.header(self._config, {} if tags is None else tags)
         self._checksum: int | None = None  # of the lossless samples since the last restart point
         self._closed = False
-        self._space_restarts()
-        self._coder.charge(8 * (len(StreamWriter().header(self._config, {})) + CLOSING_SIZE), 0)
-
-    def _space_restarts(self) -> None:
-        usual = self._coder.restart_interval
-        self._least_interval = max(usual // MOST_RESTARTS, 1) if self._config.bitrate else 1
-        self._interval = max(self._chosen_interval, self._least_interval) if self._chosen_interval else usual
+        self._schedule.space(self._coder.restart_interval, self._config)
+        self._coder.charge(restarts.opening_bits(self._config), 0)
 
     def _take_up(self, config: Config) -> None:
         super()._take_up(config)
-        self._space_restarts()
+        self._schedule.space(self._coder.restart_interval, config)
 
     def encode(self, chunk: Chunk) -> bytes:
         """Bytes that decode to every sample given so far. `chunk` may be raw little-endian PCM too."""
@@ -73,23 +63,16 @@ class Encoder(RestartingEncoder):
             if self._restart_due:
                 pieces.append(self._checksum_chunk())
                 pieces.append(self._writer.restart(config, self._position, self._restart_state()))
-                self._charge_restart(8 * len(pieces[-1]))
-            # Restart points keep to fixed places, so that how the input is cut cannot change the sound.
-            room = self._interval - self._position % self._interval
+                self._coder.charge(
+                    *restarts.charge_restart(self._schedule, self._position, 8 * len(pieces[-1]))
+                )
+            room = restarts.frames_to_restart(self._schedule, self._position)
             count = min(len(frames), room, MAX_BLOCK_SAMPLES // config.channels)
             pieces.append(self._writer.block(count, self._code(frames[:count])[1]))
             if config.goal == "lossless":
                 self._checksum = checksum_of(frames[:count], config.dtype, self._checksum or 0)
             frames, self._restart_due = frames[count:], count == room
         return pieces
-
-    def _charge_restart(self, bits: int) -> None:
-        """Where they keep coming early, the next is paid for ahead, in the time that this one took."""
-        since = max(self._position - self._last_restart, self._least_interval)
-        early = since < self._coder.restart_interval
-        ahead = bits if early and (self._was_early or self._chosen_interval) else 0
-        self._coder.charge(bits - self._paid_ahead + ahead, ahead / since)
-        self._last_restart, self._was_early, self._paid_ahead = self._position, early, ahead
 
     def _checksum_chunk(self) -> bytes:
         checksum, self._checksum = self._checksum, None
