@@ -80,8 +80,12 @@ def decode_every_way(data, choose):
         zd.info(io.BytesIO(data))
 
 
+def spoiled_bytes(choose):
+    return choose.spoil(choose.spoil(data_of(choose.one_of(STREAMS))[:1500]))
+
+
 def raw_stream(choose):
-    decode_every_way(choose.spoil(choose.spoil(data_of(choose.one_of(STREAMS))[:1500])), choose)
+    decode_every_way(spoiled_bytes(choose), choose)
 
 
 def forged_config(config, choose):
@@ -122,7 +126,7 @@ def forged_range_code(payload, least, most, choose):
     return payload.ljust(size, b"\0")[:size]
 
 
-def forged_stream(choose):
+def forged_bytes(choose):
     writer, data, position = StreamWriter(), b"", 0
     for piece in choose.one_of(SEEDS):
         if isinstance(piece, Start):
@@ -140,7 +144,11 @@ def forged_stream(choose):
             data, position = data + writer.block(frames, payload), position + frames
         elif isinstance(piece, SampleChecksum) and choose.below(4) == 3:  # Forged samples get no further.
             data += writer.sample_checksum(piece.value)
-    decode_every_way(data + writer.closing(position), choose)
+    return data + writer.closing(position)
+
+
+def forged_stream(choose):
+    decode_every_way(forged_bytes(choose), choose)
 
 
 def session_in(datagram, otherwise):

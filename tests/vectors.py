@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from zerodelay.bitstream.parser import Parser, Start
+
 FOLDER = Path(__file__).parent.parent / "test_vectors"
 INDEX = json.loads((FOLDER / "index.json").read_text())
 
@@ -30,3 +32,10 @@ def datagrams_of(name):
         datagrams.append(data[2:end])
         data = data[end:]
     return datagrams
+
+
+def _modes_of(name):
+    return {piece.config.mode for piece in Parser().feed(data_of(name)) if isinstance(piece, Start)}
+
+
+AUDIO_STREAMS = [name for name in STREAMS if _modes_of(name) == {"audio"}]

@@ -30,9 +30,9 @@ def _model_tables() -> tuple[np.ndarray, np.ndarray]:
             codes = codes_of(name, version)
             models = (AudioModel()._replace(**{name: value}) for value in codes.values() or [default])
             values = b"".join(model_record(model)[name].tobytes() for model in models)
-            if pool.find(values) % 8:
-                pool += values
-            fields.append((min(codes, default=0), len(codes), pool.rfind(values) // 8))
+            if (start := pool.find(values)) % 8:  # They are not there yet, as whole words.
+                start, pool = len(pool), pool + values
+            fields.append((min(codes, default=0), len(codes), start // 8))
     return np.array(fields, np.int16).reshape(len(VERSIONS), -1, 3), np.frombuffer(pool, np.int64)
 
 

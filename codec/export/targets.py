@@ -43,6 +43,12 @@ class Target(NamedTuple):
         return "linux" in self.triple
 
     @property
+    def llvm_triple(self) -> str:
+        """With its vendor, or LLVM would take the system for that and miss the ABI."""
+        architecture, _, rest = self.triple.partition("-")
+        return f"{architecture}-unknown-{rest or 'unknown'}"
+
+    @property
     def product(self) -> str:
         return "zerodelay.wasm" if self.is_wasm else "libzerodelay.a"
 
@@ -65,7 +71,7 @@ def _machine(target: Target) -> binding.TargetMachine:
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     reloc = "pic" if target.is_linux else "static"
-    return binding.Target.from_triple(target.triple).create_target_machine(
+    return binding.Target.from_triple(target.llvm_triple).create_target_machine(
         target.cpu, target.features, opt=3, reloc=reloc, codemodel="default"
     )
 
@@ -78,7 +84,7 @@ def _module(target: Target, machine: binding.TargetMachine, options: bytes) -> b
     defined = f'@{OPTIONS_NAME} = constant [{len(options)} x i8] c"{escaped}", align 64'
     text = re.sub(rf"(?m)^@{OPTIONS_NAME} = .*", lambda _: defined, text)
     return binding.parse_assembly(
-        f'target triple = "{target.triple}"\ntarget datalayout = "{machine.target_data}"\n{text}'
+        f'target triple = "{target.llvm_triple}"\ntarget datalayout = "{machine.target_data}"\n{text}'
     )
 
 
@@ -87,7 +93,7 @@ def _object(target: Target, options: bytes, names: Collection[str]) -> bytes:
     module = _module(target, machine := _machine(target), options)
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name not in names:
-            value.linkage = "private"
+            value.linkage = "internal"
     tuning = binding.create_pipeline_tuning_options(speed_level=3 if target.is_linux else 2)
     tuning.loop_unrolling = tuning.loop_interleaving = target.is_linux
     tuning.loop_vectorization, tuning.slp_vectorization = target.is_linux, False
