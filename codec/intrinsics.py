@@ -97,21 +97,37 @@ flat: Callable[[Any], Any] = _flat
 """`flat(array)`: a contiguous array in one dimension, while it lives. `reshape` calls into the runtime."""
 
 
+def _holding(context: Any, builder: Any, kind: Any, value: Any, count: Any) -> Any:
+    """The data of an array that has at least so many elements."""
+    array = context.make_array(kind)(context, builder, value)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, count, builder.add(array.nitems, count.type(1)))
+    return array.data
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def _rows(_: Any, array: Any, count: Any, length: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        whole = context.make_array(array)(context, builder, args[0])
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(
-                context, builder, builder.mul(*args[1:]), builder.add(whole.nitems, args[1].type(1))
-            )
-        return array_at(context, builder, signature.return_type, whole.data, *args[1:])
+        data = _holding(context, builder, array, args[0], builder.mul(*args[1:]))
+        return array_at(context, builder, signature.return_type, data, *args[1:])
 
     return array.copy(ndim=2)(array, numba.intp, numba.intp), emit
 
 
 rows: Callable[[Any, int, int], Any] = _rows
 """`rows(array, count, length)`: the reverse, from the front of a flat array."""
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _front(_: Any, array: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return array_at(context, builder, array, _holding(context, builder, array, args[0], args[1]), args[1])
+
+    return array(array, numba.intp), emit
+
+
+front: Callable[[Any, int], Any] = _front
+"""`front(array, count)`: a slice that is not clipped, so its length is a constant wherever `count` is."""
 
 
 @intrinsic  # type: ignore[untyped-decorator]

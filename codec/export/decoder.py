@@ -31,24 +31,25 @@ OWNER = int.from_bytes(b"zddecode")
 
 
 @inline
-def _decode_with(plan: Plan, levels: int, state: Bytes, samples: Samples, data: Bytes) -> None:
-    if levels:
+def _decode_with(plan: Plan, parameters: Record, decoder: Record, memory: Bytes, frames: int) -> None:
+    state, data = memory[decoder.state_at :], memory[decoder.first : decoder.last]
+    samples = rows(decoder.samples[:], frames, parameters.channels)
+    if parameters.levels:
         fixed.code(plan, False, state, samples, data)
+        decoder.first += samples.size
     else:
         variable.code(plan, False, state, samples, data)
 
 
 @helper
-def _decode(decoder: Record, memory: Bytes, samples: Samples) -> None:
+def _decode(decoder: Record, memory: Bytes, frames: int) -> None:
     """Streams like the exported encoder's have a kernel of their own, and all others the general ones."""
-    found, own = decoder.parameters, exported().parameters
-    state, data = memory[decoder.state_at :], memory[decoder.first : decoder.last]
-    alike = found.levels > 2 if own.levels else found.levels == 0
-    if alike and exported_plan().stages and compiled_plan_for(found.model, found.channels) == exported_plan():
-        _decode_with(exported_plan(), own.levels, state, samples, data)
+    found, own, plan = decoder.parameters, exported().parameters, exported_plan()
+    alike = found.channels == own.channels and (found.levels > 2 if own.levels else found.levels == 0)
+    if plan.stages and alike and compiled_plan_for(found.model, found.channels) == plan:
+        _decode_with(plan, own, decoder, memory, frames)
     else:
-        _decode_with(GENERAL, found.levels, state, samples, data)
-    decoder.first += samples.size if found.levels else 0
+        _decode_with(GENERAL, found, decoder, memory, frames)
 
 
 @helper
@@ -125,7 +126,7 @@ def zd_decoder_pull(address: Address, samples: Address, dtype: int, room: int) -
     while decoder.pending and room - done >= decoder.channels:
         frames = min(decoder.pending, room - done, pcm.SLICE) // decoder.channels
         count = frames * decoder.channels
-        _decode(decoder, memory[size_of(DECODER) :], rows(decoder.samples[:], frames, decoder.channels))
+        _decode(decoder, memory[size_of(DECODER) :], frames)
         _hand_over(decoder, decoder.samples[:count], dtype, bytes_at(samples + done * size, count * size))
         decoder.pending, done = decoder.pending - count, done + count
     return done

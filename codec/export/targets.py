@@ -97,8 +97,9 @@ def _object(target: Target, options: bytes, names: Collection[str]) -> bytes:
     tuning = binding.create_pipeline_tuning_options(speed_level=3 if target.is_linux else 2)
     tuning.loop_unrolling = tuning.loop_interleaving = target.is_linux
     tuning.loop_vectorization, tuning.slp_vectorization = target.is_linux, False
-    passes = binding.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
+    for _ in range(2):  # The first round inlines, and leaves much for the second to fold.
+        passes = binding.create_pass_builder(machine, tuning)
+        passes.getModulePassManager().run(module, passes)
     return bytes(machine.emit_object(module))
 
 

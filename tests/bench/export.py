@@ -220,10 +220,20 @@ def emulated(clips):
 
 def browser(clips):
     rows = (
-        (goal, round_trip(built("wasm32", goal)[0], stereo(clips), shutil.which("chromium")))
+        (
+            goal,
+            round_trip(
+                built("wasm32", goal, 44_100)[0],
+                stereo(clips),
+                options_of(goal, 44_100, 2),
+                shutil.which("chromium"),
+            ),
+        )
         for goal in GOALS
     )
-    table("The example page in Chromium", ["seconds played", "gaps", "SNR against the recording, dB"], rows)
+    table(
+        "The example page in Chromium", ["seconds played", "gaps", "SNR, dB", "coded twice in Python"], rows
+    )
 
 
 PARTS = {part.__name__: part for part in (same_bytes, sizes, speed, mutated, emulated, browser)}

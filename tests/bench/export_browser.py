@@ -9,7 +9,9 @@ import soundfile
 from playwright.sync_api import sync_playwright
 from scipy.signal import correlate
 
-RATE, SECONDS, QUANTUM = 48_000, 6, 128
+import zerodelay as zd
+
+RATE, SECONDS = 44_100, 6  # The fake microphone runs at this rate, and so nothing is resampled.
 
 # Whatever is connected to the speakers is recorded too.
 TAP = """
@@ -52,16 +54,24 @@ def played_by(folder, chromium):
         server.kill()
 
 
-def round_trip(folder, samples, chromium):
-    """The seconds played, the gaps among them, and the median SNR of their tenths, in the first channel."""
-    samples = samples[: (SECONDS + 4) * RATE]
+def _median_snr(recording, played):
+    """Over tenths of a second, each against the stretch of the recording that it matches best."""
+    length, ratios = RATE // 10, []
+    energies = correlate(recording**2, np.ones(length), "valid")
+    for part in played[: len(played) // length * length].reshape(-1, length):
+        wanted = recording[np.argmin(energies - 2 * correlate(recording, part, "valid")) :][:length]
+        ratios.append(10 * np.log10(np.sum(wanted**2) / max(np.sum((wanted - part) ** 2), 1e-20)))
+    return f"{np.median(ratios):.1f}"
+
+
+def round_trip(folder, samples, options, chromium):
+    """The seconds played, the gaps among them, and the first channel's SNR beside that of coding twice."""
+    samples = twice = samples[: (SECONDS + 1) * RATE]
     soundfile.write(folder / "microphone.wav", samples, RATE)
     quanta, recording = played_by(folder, chromium), samples[:, 0] / 32768
-    sounding, ratios = quanta.any(axis=1), []
-    played = quanta[sounding].ravel()
-    for part in played[: len(played) // 4800 * 4800].reshape(-1, 4800):
-        errors = np.convolve(recording**2, np.ones(4800), "valid") - 2 * correlate(recording, part, "valid")
-        wanted = recording[errors.argmin() :][:4800]
-        ratios.append(10 * np.log10(np.sum(wanted**2) / max(np.sum((wanted - part) ** 2), 1e-20)))
-    gaps = np.sum(sounding[:-1] & ~sounding[1:])
-    return [f"{len(played) / RATE:.1f}", str(gaps), f"{np.median(ratios):.1f}"]
+    sounding = quanta.any(axis=1)
+    played, gaps = quanta[sounding].ravel(), np.sum(sounding[:-1] & ~sounding[1:])
+    for _ in range(2):
+        twice = zd.decode(zd.encode(twice, RATE, **options))[0]
+    ratios = _median_snr(recording, played), _median_snr(recording, twice[: len(played), 0] / 32768)
+    return [f"{len(played) / RATE:.1f}", str(gaps), *ratios]

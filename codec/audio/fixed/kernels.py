@@ -24,7 +24,7 @@ from zerodelay.audio.state_io import StateIO
 from zerodelay.bitstream import packing
 from zerodelay.bitstream.packing import Bytes
 from zerodelay.core.mode import Samples, Symbols
-from zerodelay.intrinsics import flat, on_stack, rarely, rows, view
+from zerodelay.intrinsics import flat, front, on_stack, rarely, rows, view
 from zerodelay.jit import helper, inline, kernel
 
 SHARED = record(learner=learning.NUMBERS, **layout.SHARED_FIELDS)
@@ -165,7 +165,13 @@ def code(plan: Plan, encoding: bool, state: Bytes, frames: Samples, symbols: Sym
     variant = Variant(resolved(plan, channels[count - 1].predictor), encoding, dithered)
     while at < len(samples):
         at += _code_frames(
-            variant, channels[:count], memory, learner, position + at // count, samples[at:], symbols[at:]
+            variant,
+            front(channels, count),
+            memory,
+            learner,
+            position + at // count,
+            samples[at:],
+            symbols[at:],
         )
         now = position + at // count
         for number in range(count if encoding and len(channels) > count and now % SLOW_INTERVAL == 0 else 0):

@@ -20,7 +20,7 @@ from zerodelay.bitstream.packing import Bytes
 from zerodelay.bitstream.range_coder import RangeCoder
 from zerodelay.core.mode import Samples
 from zerodelay.generator import random_uniform
-from zerodelay.intrinsics import on_stack, rarely, view
+from zerodelay.intrinsics import front, on_stack, rarely, view
 from zerodelay.jit import helper, inline, kernel
 
 CHANNEL = record(
@@ -74,7 +74,8 @@ def begin(state: Bytes, data: Bytes, writing: bool) -> None:
 def code(plan: Plan, writing: bool, state: Bytes, samples: Samples, data: Bytes) -> int:
     """In place. Returns the frames coded: a writer stops where the next might not fit."""
     shared, (channels, memory, _) = view(state, SHARED)[0], layout.parts(state, SHARED, CHANNEL)
-    frames = _code_frames(plan, RangeCoder(shared.coder, data, writing), shared, channels, memory, samples)
+    coder = RangeCoder(shared.coder, data, writing)
+    frames = _code_frames(plan, coder, shared, front(channels, samples.shape[1]), memory, samples)
     shared.position += frames
     return frames
 
