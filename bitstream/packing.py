@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from zerodelay.bitstream.groups import group_bits
 from zerodelay.errors import StreamError
 from zerodelay.intrinsics import on_stack
-from zerodelay.jit import helper, kernel
+from zerodelay.jit import helper, realtime_kernel
 
 Bytes = NDArray[np.uint8]
 
@@ -41,12 +41,12 @@ def unpack(data: bytes, frames: int, channels: int, levels: int) -> Bytes:
     return symbols.reshape(frames, channels)
 
 
-@kernel
+@realtime_kernel
 def _pack(groups: NDArray[np.void], data: Bytes, count: int) -> int:
     return pack_in_place(groups[0], data, count)
 
 
-@kernel
+@realtime_kernel
 def _unpack(groups: NDArray[np.void], data: bytes, symbols: Bytes) -> bool:
     return unpack_into(groups[0], data, symbols)
 

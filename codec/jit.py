@@ -19,9 +19,9 @@ from numba.core import caching, codegen, compiler
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, allocates: bool = True) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=True)
+    compiled = numba.njit(function, nogil=True, error_model="numpy", _nrt=allocates)
     # Files left in site-packages would outlive an uninstall and shadow the next install.
     usual = numba.config.CACHE_LOCATOR_CLASSES
     numba.config.CACHE_LOCATOR_CLASSES = usual or "UserProvidedCacheLocator,UserWideCacheLocator"
@@ -34,10 +34,15 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def realtime_kernel(function: Function) -> Function:
+    """A kernel that may not allocate. Then a call does not either, where Numba would for each array."""
+    return kernel(function, allocates=False)
+
+
 def helper(function: Function, *, forceinline: bool = False) -> Function:
     """Compile a function that only kernels call. It may not allocate, so it counts no references.
 
-    So any array that it returns must be a `view`: a kernel would release a slice once too often.
+    So any array that it returns must be a `view`: a `kernel` would release a slice once too often.
     """
     options = {
         "no_cpython_wrapper": True,

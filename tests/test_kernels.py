@@ -79,12 +79,11 @@ def allocations(frames, **rate):
     return rtsys.get_allocation_stats().alloc - before
 
 for rate in {"bits": 4}, {"levels": 5}, {"bitrate": 96_000}:
-    print(allocations(40_000, **rate) - allocations(1, **rate))
+    print(allocations(40_000, **rate))
 """
 
 
 def test_draws_and_muting_allocate_nothing():
-    """Numba counts one allocation for each array passed in, so a long call is set against a short one."""
     environment = os.environ | {"NUMBA_NRT_STATS": "1"}
     result = subprocess.run(
         [sys.executable, "-c", COUNT_ALLOCATIONS], env=environment, capture_output=True, check=True

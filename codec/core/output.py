@@ -7,7 +7,7 @@ import numpy as np
 from zerodelay.bitstream.config import FULL_SCALE, Config
 from zerodelay.core.mode import Array, Samples
 from zerodelay.intrinsics import flat
-from zerodelay.jit import kernel
+from zerodelay.jit import realtime_kernel
 
 
 def finish(decoded: Samples, config: Config, dtype: str) -> Array:
@@ -45,7 +45,7 @@ def _rounded(samples: Samples, step: float, dtype: str) -> Array:
     return output
 
 
-@kernel
+@realtime_kernel
 def round_to_step(frames: Samples, step: float, full_scale: float, rounded: Array) -> None:
     samples, output, steps, lowest, highest = (
         flat(frames),

@@ -7,7 +7,7 @@ It also tells how long a cross-fade must be to go unheard.
 from typing import NamedTuple
 
 from zerodelay.core.mode import Samples
-from zerodelay.jit import kernel
+from zerodelay.jit import realtime_kernel
 
 MEMORY = 0.25  # seconds
 MAX_PEAK, MAX_STEP = 1.15, 1.3  # of unsynced audio, over the exact audio's
@@ -15,7 +15,7 @@ FIRST_FADE = 0.01  # seconds, while nothing is known
 ONSET = 256  # frames, in which a new coder's error would pass for part of the audio
 
 
-@kernel
+@realtime_kernel
 def peak_and_step(samples: Samples) -> tuple[float, float]:
     peak = step = 0.0
     for frame in range(len(samples)):

@@ -7,7 +7,7 @@ import numpy as np
 from zerodelay.bitstream.config import Config
 from zerodelay.core.mode import Samples
 from zerodelay.intrinsics import flat
-from zerodelay.jit import kernel
+from zerodelay.jit import realtime_kernel
 
 LOUDEST = 31  # full scale; each code below is 3 dB less, and 0 is silence
 MAX_EXCESS = 1.02  # of power, while the gain glides down
@@ -24,7 +24,7 @@ def measure(samples: Samples, config: Config) -> int:
     return max(0, min(round(LOUDEST + math.log2(power)), LOUDEST)) if power else 0
 
 
-@kernel
+@realtime_kernel
 def least_power(samples: Samples, longest: int) -> float:
     parts, least = -(-len(samples) // longest), math.inf
     for part in range(parts):
@@ -47,7 +47,7 @@ def limit(samples: Samples, loudness: int, gain: float | None, config: Config) -
     return wanted
 
 
-@kernel
+@realtime_kernel
 def glide(block: Samples, gain: float, wanted: float, most_energy: float) -> None:
     """As slowly as the energy allows."""
     frames, energy = 2 * len(block), math.inf

@@ -25,7 +25,7 @@ from zerodelay.bitstream import packing
 from zerodelay.bitstream.packing import Bytes
 from zerodelay.core.mode import Samples, Symbols
 from zerodelay.intrinsics import flat, front, on_stack, rarely, rows, view
-from zerodelay.jit import helper, inline, kernel
+from zerodelay.jit import helper, inline, realtime_kernel
 
 SHARED = record(learner=learning.NUMBERS, **layout.SHARED_FIELDS)
 
@@ -182,7 +182,7 @@ def code(plan: Plan, encoding: bool, state: Bytes, frames: Samples, symbols: Sym
 
 @cache
 def encoder(plan: Plan) -> Callable[[Bytes, Samples, Symbols, bool], int]:
-    @kernel
+    @realtime_kernel
     def encode(state: Bytes, frames: Samples, symbols: Symbols, packed: bool) -> int:
         """Fill flat `symbols`, perhaps `packed`. Returns their bytes."""
         code(plan, True, state, frames, symbols)
@@ -194,7 +194,7 @@ def encoder(plan: Plan) -> Callable[[Bytes, Samples, Symbols, bool], int]:
 
 @cache
 def decoder(plan: Plan) -> Callable[[Bytes, Samples, Symbols, bytes], bool]:
-    @kernel
+    @realtime_kernel
     def decode(state: Bytes, frames: Samples, symbols: Symbols, payload: bytes) -> bool:
         """Fill `frames` from a payload, or from flat `symbols` if it is empty. False if it is invalid."""
         if len(payload) and not packing.unpack_into(
@@ -212,14 +212,14 @@ def _channel_count(parameters: Record) -> int:
     return int(parameters.channels + SPARE_CHANNELS * parameters.encoding)
 
 
-@kernel
+@realtime_kernel
 def state_size(parameters: Bytes) -> int:
     given = view(parameters, PARAMETERS)[0]
     tables = 8 * learning.TABLES * learning.table_length(given.levels)
     return layout.size(given, SHARED, CHANNEL, _channel_count(given)) + tables
 
 
-@kernel
+@realtime_kernel
 def prepare(parameters: Bytes, state: Bytes, position: int) -> None:
     """`serialize` must follow."""
     given = view(parameters, PARAMETERS)[0]
@@ -230,7 +230,7 @@ def prepare(parameters: Bytes, state: Bytes, position: int) -> None:
         stages.prepare(channels[number], given, number)
 
 
-@kernel
+@realtime_kernel
 def serialize(state: Bytes, data: Bytes, writing: bool) -> int:
     """Write or read the state, unless there is no data, and draw the quantizers. Returns its bytes."""
     shared, (channels, memory, tables) = view(state, SHARED)[0], _parts(state)

@@ -21,7 +21,7 @@ from zerodelay.bitstream.range_coder import RangeCoder
 from zerodelay.core.mode import Samples
 from zerodelay.generator import random_uniform
 from zerodelay.intrinsics import front, on_stack, rarely, view
-from zerodelay.jit import helper, inline, kernel
+from zerodelay.jit import helper, inline, realtime_kernel
 
 CHANNEL = record(
     predictor=predictor.PREDICTOR,
@@ -142,7 +142,7 @@ def charge(state: Bytes, owed: float, overhead: float) -> None:
 
 @cache
 def encoder(plan: Plan) -> Callable[[Bytes, Samples, Bytes, float, float], tuple[int, int]]:
-    @kernel
+    @realtime_kernel
     def encode(state: Bytes, samples: Samples, data: Bytes, owed: float, overhead: float) -> tuple[int, int]:
         """Write a payload into `data`. Returns its frames and its size."""
         charge(state, owed, overhead)
@@ -154,7 +154,7 @@ def encoder(plan: Plan) -> Callable[[Bytes, Samples, Bytes, float, float], tuple
 
 @cache
 def decoder(plan: Plan) -> Callable[[Bytes, Samples, Bytes], None]:
-    @kernel
+    @realtime_kernel
     def decode(state: Bytes, samples: Samples, data: Bytes) -> None:
         begin(state, data, False)
         code(plan, False, state, samples, data)
@@ -162,13 +162,13 @@ def decoder(plan: Plan) -> Callable[[Bytes, Samples, Bytes], None]:
     return decode
 
 
-@kernel
+@realtime_kernel
 def state_size(parameters: Bytes) -> int:
     given = view(parameters, PARAMETERS)[0]
     return layout.size(given, SHARED, CHANNEL, given.channels)
 
 
-@kernel
+@realtime_kernel
 def prepare(parameters: Bytes, state: Bytes, position: int) -> None:
     """`serialize` must follow."""
     given = view(parameters, PARAMETERS)[0]
@@ -186,7 +186,7 @@ def prepare(parameters: Bytes, state: Bytes, position: int) -> None:
         shaper.prepare(channel.shaper, given.shape)
 
 
-@kernel
+@realtime_kernel
 def serialize(state: Bytes, data: Bytes, writing: bool) -> int:
     """Write or read the state, unless there is no data, and reset the tables. Returns its bytes."""
     shared, (channels, memory, _) = view(state, SHARED)[0], layout.parts(state, SHARED, CHANNEL)
