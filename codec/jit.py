@@ -30,6 +30,8 @@ def kernel(function: Function, *, allocates: bool = True) -> Function:
         source = _digest([Path(inspect.getfile(function))])
         stamp = (_SOURCES, source, sys.version, numba.__version__, numba.config.BOUNDSCHECK, numba.config.OPT)
         compiled._cache._cache_file = _Entries(compiled.stats.cache_path, function.__qualname__, stamp)
+        if not allocates:  # Numba would first import all that compiling needs: a third of a short run.
+            compiled._cache.load_overload = compiled._cache._load_overload
     numba.config.CACHE_LOCATOR_CLASSES = usual
     return cast(Function, compiled)
 
