@@ -18,7 +18,7 @@ PREDICTORS = {
     ("fast", "narrow"): AudioModel(stages=16, forgetting=0.018, taper=0.2),
     ("fast", "mono"): AudioModel(stages=16, forgetting=0.0045, taper=0.06),
     ("fast", "wide"): AudioModel(stages=16, forgetting=0.0045, taper=0.06),
-    ("normal", "narrow"): AudioModel(stages=16, forgetting=0.0145, taper=0.22, long_taps=96, long_step=0.55,
+    ("normal", "narrow"): AudioModel(stages=16, forgetting=0.0145, taper=0.22, long_taps=128, long_step=0.64,
         coupled=True, modulated=True, modulation_step=0.01, block=2048),
     ("normal", "mono"): AudioModel(stages=32, forgetting=0.0035, taper=0.045, long_taps=192, long_step=0.3,
         modulated=True, modulation_step=0.005, block=8192),
