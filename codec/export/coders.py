@@ -17,9 +17,8 @@ from zerodelay.jit import helper, inline
 
 @inline
 def state_size(parameters: Record) -> int:
-    return int(
-        _fixed_size(bytes_of(parameters)) if parameters.levels else _variable_size(bytes_of(parameters))
-    )
+    given = bytes_of(parameters)
+    return int(_fixed_size(given) if parameters.levels else _variable_size(given))
 
 
 @inline

@@ -37,6 +37,7 @@ def _model_tables() -> tuple[np.ndarray, np.ndarray]:
 
 
 def _precisions(dtype: str, subtype: str) -> list[float]:
+    """The resolution under each goal, which with none is the step, and then the full scale."""
     config = Config(1, 1, dtype, subtype)
     return [*(replace(config, goal=goal).resolution for goal in (*GOALS, None)), config.full_scale]
 
@@ -47,21 +48,16 @@ _PRECISIONS = np.array(
 )
 _WIDTHS = np.array([8 * np.dtype(dtype).itemsize for dtype in DTYPES], np.uint8)
 _GROUPS = [group_bits(levels) for levels in range(LEAST_LEVELS, MOST_LEVELS + 1)]
-_GROUP_BITS, _GROUP_STARTS = (
-    np.array(sum(_GROUPS, ()), np.uint8),
-    np.cumsum([0, *map(len, _GROUPS)], dtype=np.int16),
-)
+_GROUP_BITS = np.array(sum(_GROUPS, ()), np.uint8)
+_GROUP_STARTS = np.cumsum([0, *map(len, _GROUPS)], dtype=np.int16)
 
 
 @helper
 def _read_model(data: Bytes, at: int, version: int, model: Record) -> bool:
     words = view(bytes_of(model), np.int64)
     for field in range(len(words)):
-        first, count, start = (
-            _FIELDS[version - 1, field, 0],
-            _FIELDS[version - 1, field, 1],
-            _FIELDS[version - 1, field, 2],
-        )
+        entry = _FIELDS[version - 1, field]
+        first, count, start = entry[0], entry[1], entry[2]
         code = read(data, at, 1) - first if count else 0
         if count and not 0 <= code < count:
             return False
@@ -75,11 +71,8 @@ def _read_levels(data: Bytes, at: int, found: Record) -> int:
     found.levels, at = read_varint(data, at)
     if not LEAST_LEVELS <= found.levels <= MOST_LEVELS:
         return len(data) + 1
-    start = _GROUP_STARTS[found.levels - LEAST_LEVELS]
-    found.groups.levels, found.groups.size = (
-        found.levels,
-        _GROUP_STARTS[found.levels - LEAST_LEVELS + 1] - start - 1,
-    )
+    start, stop = _GROUP_STARTS[found.levels - LEAST_LEVELS], _GROUP_STARTS[found.levels - LEAST_LEVELS + 1]
+    found.groups.levels, found.groups.size = found.levels, stop - start - 1
     for digits in range(found.groups.size + 1):
         found.groups.bits[digits] = _GROUP_BITS[start + digits]
     return at
@@ -111,16 +104,13 @@ def read_parameters(data: Bytes, found: Record) -> int:
     at = _read_levels(data, at, found) if version == FIXED_RATE else _read_goal(data, at + 1, goal, found)
     found.seed, at = read_varint(data, at)
     mask, at = read_varint(data, at)
-    sound = (
-        1 <= found.samplerate <= MOST_RATE and 1 <= found.channels <= MOST_CHANNELS and 0 <= mask <= MOST_MASK
-    )
-    if mode or subtype >= SUBTYPE_COUNT or not sound or not _read_model(data, at, version, found.model):
+    if not (1 <= found.samplerate <= MOST_RATE and 1 <= found.channels <= MOST_CHANNELS):
         return DAMAGED
-    found.resolution, found.step = _PRECISIONS[dtype, subtype, goal], _PRECISIONS[dtype, subtype, NO_GOAL]
-    found.full_scale, found.dtype, found.width = (
-        _PRECISIONS[dtype, subtype, NO_GOAL + 1],
-        dtype,
-        _WIDTHS[dtype],
-    )
-    found.lossless = goal == LOSSLESS
+    if mode or subtype >= SUBTYPE_COUNT or not 0 <= mask <= MOST_MASK:
+        return DAMAGED
+    if not _read_model(data, at, version, found.model):  # which also fails if any field before it did
+        return DAMAGED
+    precisions = _PRECISIONS[dtype, subtype]
+    found.resolution, found.step, found.full_scale = precisions[goal], precisions[NO_GOAL], precisions[-1]
+    found.dtype, found.width, found.lossless = dtype, _WIDTHS[dtype], goal == LOSSLESS
     return OK

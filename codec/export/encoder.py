@@ -49,23 +49,23 @@ def _chunk(encoder: Record, data: Bytes, kind: int, end: int) -> int:
 
 @helper
 def _config(data: Bytes) -> int:
+    """Begin a chunk's body with the configuration. Returns where that ends."""
     at = write(data, BODY_AT, 1, exported().config_size)
     return at + fields.copy(exported().config[: exported().config_size], data[at:])
 
 
 @helper
 def _header(encoder: Record, data: Bytes) -> int:
+    """With no tags, unless it has been written."""
     return 0 if encoder.size else _chunk(encoder, data, fields.HEADER, write(data, _config(data), 2, 0))
 
 
 @helper
 def _sample_checksum(encoder: Record, data: Bytes) -> int:
     value, encoder.sample_checksum = encoder.sample_checksum, -1
-    return (
-        0
-        if value < 0
-        else _chunk(encoder, data, fields.SAMPLE_CHECKSUM, write(data, BODY_AT, CHECKSUM_SIZE, value))
-    )
+    if value < 0:
+        return 0
+    return _chunk(encoder, data, fields.SAMPLE_CHECKSUM, write(data, BODY_AT, CHECKSUM_SIZE, value))
 
 
 @helper
@@ -131,20 +131,19 @@ def zd_encode_bound(frames: int) -> int:
     restart_points = 2 + frames // options.schedule.interval if frames else 0
     blocks = restart_points + frames // (MAX_BLOCK_SAMPLES // channels)
     block_size = BLOCK_HEAD_SIZE + options.frame_size + MARGIN + CHECKSUM_SIZE
-    size = (
-        LEAST_BUFFER
-        + restart_points * options.restart_size
-        + blocks * block_size
-        + frames * options.frame_size
-    )
+    framing = LEAST_BUFFER + restart_points * options.restart_size + blocks * block_size
+    size = framing + frames * options.frame_size
     return int(size) if frames >= 0 and size <= MOST else BAD_ARGUMENT
 
 
 @helper
+def _is_open(address: Address) -> bool:
+    return claimed(address, OWNER) > 0 and not record_at(aligned(address), ENCODER).closed
+
+
+@helper
 def _refusal(address: Address, frames: int, output: Address, room: int) -> int:
-    if not claimed(address, OWNER) or not output or zd_encode_bound(frames) < 0:
-        return BAD_ARGUMENT
-    if record_at(aligned(address), ENCODER).closed:
+    if not _is_open(address) or not output or zd_encode_bound(frames) < 0:
         return BAD_ARGUMENT
     return TOO_SMALL if room < zd_encode_bound(frames) else OK
 
@@ -175,7 +174,7 @@ def zd_encode(address: Address, samples: Address, frames: int, output: Address, 
 
 @helper
 def zd_encoder_restart(address: Address) -> int:
-    if not claimed(address, OWNER):
+    if not _is_open(address):
         return BAD_ARGUMENT
     record_at(aligned(address), ENCODER).restart_due = True
     return OK

@@ -51,6 +51,7 @@ def export(
         "channels": config.channels,
         "dtype": config.dtype,
         "c_type": C_TYPES[config.dtype],
+        "js_type": f"{config.dtype.capitalize()}Array",
         "step": config.resolution,
         "options": json.dumps(coding),
         "encoder_size": int(options["encoder_size"]),

@@ -4,24 +4,26 @@ Optimizing would bake this processor's pointer size into the IR. Numba has one s
 reads on import, so this runs as a process of its own.
 """
 
+import inspect
 import os
 import subprocess
 import sys
 from functools import cache
-from typing import Any, get_type_hints
+from typing import Any
 
 import numba
 from llvmlite import binding, ir
 
 from zerodelay.errors import Error
-from zerodelay.export import decoder, encoder
+from zerodelay.export import decoder, encoder, soft_float
 from zerodelay.export.interface import Address
 
 ENCODING, DECODING = (
     {name: function for name, function in vars(module).items() if name.startswith("zd_")}
     for module in (encoder, decoder)
 )
-INT32, INT64 = ir.IntType(32), ir.IntType(64)
+INT64 = ir.IntType(64)
+C_TYPES = {int: ir.IntType(32), Address: ir.IntType(8).as_pointer(), soft_float.Bits: INT64}
 
 
 @cache
@@ -35,29 +37,29 @@ def portable_ir() -> str:
     return result.stdout.decode()
 
 
-def _with_c_interface(name: str, function: Any) -> list[binding.ModuleRef]:
-    """The function, and a wrapper from C's calling convention to Numba's."""
-    hints = [
-        hint for key, hint in get_type_hints(function.py_func, include_extras=True).items() if key != "return"
-    ]
-    function.compile(signature := (numba.int64,) * len(hints))
+def _with_c_interface(name: str, function: Any) -> binding.ModuleRef:
+    """The function, in a wrapper from C's calling convention to Numba's."""
+    hints = inspect.signature(function)
+    kinds, result = (
+        [C_TYPES[each.annotation] for each in hints.parameters.values()],
+        C_TYPES[hints.return_annotation],
+    )
+    function.compile(signature := (numba.int64,) * len(kinds))
     compiled, module = function.overloads[signature], ir.Module()
-    kinds = [ir.IntType(8).as_pointer() if hint == Address else INT32 for hint in hints]
-    wrapper = ir.Function(module, ir.FunctionType(INT32, kinds), name)
+    wrapper = ir.Function(module, ir.FunctionType(result, kinds), name)
     builder, context = ir.IRBuilder(wrapper.append_basic_block()), compiled.target_context
-    arguments = [
-        (builder.sext if each.type == INT32 else builder.ptrtoint)(each, INT64) for each in wrapper.args
-    ]
+    words = [(builder.ptrtoint if arg.type.is_pointer else builder.sext)(arg, INT64) for arg in wrapper.args]
     inner, returned = context.declare_function(module, compiled.fndesc), compiled.signature.return_type
-    _, result = context.call_conv.call_function(builder, inner, returned, signature, arguments)
-    builder.ret(builder.trunc(result, INT32))
-    return [compiled.library._get_module_for_linking().clone(), binding.parse_assembly(str(module))]
+    builder.ret(
+        builder.trunc(context.call_conv.call_function(builder, inner, returned, signature, words)[1], result)
+    )
+    linked = binding.parse_assembly(str(module))
+    linked.link_in(compiled.library._get_module_for_linking(), preserve=True)
+    return linked
 
 
 if __name__ == "__main__":
     whole = binding.parse_assembly("")
-    for entry in (ENCODING | DECODING).items():
-        inner, wrapper = _with_c_interface(*entry)
-        wrapper.link_in(inner)
-        whole.link_in(wrapper)
+    for entry in (ENCODING | DECODING | soft_float.ARM_CALLS).items():
+        whole.link_in(_with_c_interface(*entry))
     sys.stdout.buffer.write(str(whole).encode())

@@ -50,8 +50,6 @@ def options_for(config: Config, options: ModeOptions, restart_interval: object) 
     found["decoder_frame_size"] = found["frame_size"] * (1 if config.goal else 2)  # packed, and as symbols
     two, three = (_state_size(each) + most_state_bytes(each) for each in map(_largest, (2, 3)))
     longest_block = container.MAX_BLOCK_SAMPLES * container.MAX_BYTES_A_SAMPLE + 2 * MARGIN
-    found["any_channel_size"], found["any_size"] = (
-        three - two,
-        least + longest_block + two - 2 * (three - two),
-    )
+    found["any_channel_size"] = each_channel = three - two
+    found["any_size"] = least + longest_block + two - 2 * each_channel
     return found

@@ -33,11 +33,10 @@ def expect_piece(decoder: Record) -> None:
 def _take(decoder: Record, memory: Bytes, data: Bytes) -> None:
     if not decoder.filled:
         decoder.running = decoder.checksum if data[0] else 0
-    # A restart point replaces the coder's state, so it may overwrite that.
-    restarting = (
-        decoder.filled > KIND_AT and memory[MARGIN] == 0 and memory[MARGIN + KIND_AT] == fields.RESTART
-    )
-    fields.copy(data, memory[MARGIN + decoder.filled : len(memory) if restarting else decoder.state_at])
+    piece, limit = memory[MARGIN:], decoder.state_at
+    if decoder.filled > KIND_AT and piece[0] == 0 and piece[KIND_AT] == fields.RESTART:
+        limit = len(memory)  # It replaces the coder's state, so it may overwrite that.
+    fields.copy(data, memory[MARGIN + decoder.filled : limit])
     decoder.running, decoder.filled = fields.checksum(data, decoder.running), decoder.filled + len(data)
     for byte in data[max(len(data) - 4, 0) :]:
         decoder.window = decoder.window >> 8 | np.int64(byte) << 24
@@ -45,6 +44,7 @@ def _take(decoder: Record, memory: Bytes, data: Bytes) -> None:
 
 @helper
 def _data_block(decoder: Record, memory: Bytes) -> int:
+    """Like `_chunk`, it is called whenever the bytes wanted have come, and may then want more."""
     parameters = decoder.parameters
     bits = parameters.groups.bits[: parameters.groups.size + 1 if parameters.levels else 0]
     frames, head, length = fields.measure_block(memory[MARGIN:], parameters.channels, bits)
@@ -60,9 +60,8 @@ def _data_block(decoder: Record, memory: Bytes) -> int:
         return TOO_SMALL
     if parameters.levels:
         decoder.first, decoder.last = end, end + samples
-        if not packing.unpack_into(
-            parameters.groups, memory[MARGIN + head : end], memory[end : end + samples]
-        ):
+        payload, symbols = memory[MARGIN + head : end], memory[end : end + samples]
+        if not packing.unpack_into(parameters.groups, payload, symbols):
             return DAMAGED
     else:
         decoder.first, decoder.last = head, end + MARGIN
@@ -85,10 +84,8 @@ def _start(decoder: Record, memory: Bytes, kind: int, length: int) -> int:
     sound = 0 <= position < MAX_POSITION and at + 2 * (kind == fields.HEADER) <= length
     if not sound or (decoder.inside and position != decoder.position):
         return DAMAGED
-    parameters = decoder.parameters
-    if decoder.channels and (
-        parameters.samplerate != decoder.samplerate or parameters.channels != decoder.channels
-    ):
+    form = decoder.parameters.samplerate, decoder.parameters.channels
+    if decoder.channels and form != (decoder.samplerate, decoder.channels):
         return UNSUPPORTED
     decoder.searching, data = False, body[at if kind == fields.RESTART else len(body) :]
     state_at = len(memory) - coders.state_size(decoder.parameters)
@@ -96,18 +93,22 @@ def _start(decoder: Record, memory: Bytes, kind: int, length: int) -> int:
         return TOO_SMALL
     if not coders.start(decoder.parameters, memory[state_at:], position, data):
         return DAMAGED
-    decoder.samplerate, decoder.channels = parameters.samplerate, parameters.channels
+    decoder.samplerate, decoder.channels = form
     decoder.state_at, decoder.position, decoder.sample_checksum, decoder.inside = state_at, position, 0, True
     return OK
+
+
+@inline
+def _require(chunk: Bytes, length: int, size: int, first: int) -> int:
+    """A body of this size, with this number first."""
+    return OK if length == size and read(chunk, BODY_AT, min(size, 8)) == first else DAMAGED
 
 
 @helper
 def _chunk(decoder: Record, memory: Bytes) -> int:
     chunk = memory[MARGIN:]
-    kind, length = (
-        read(chunk, KIND_AT, 1),
-        read(chunk, fields.LENGTH_AT, 3) if decoder.filled >= BODY_AT else 0,
-    )
+    kind = read(chunk, KIND_AT, 1)
+    length = read(chunk, fields.LENGTH_AT, 3) if decoder.filled >= BODY_AT else 0
     if read(chunk, 0, KIND_AT) != fields.SYNC or length > MAX_BODY:
         return DAMAGED
     decoder.wanted = BODY_AT + length + CHECKSUM_SIZE
@@ -123,17 +124,11 @@ def _chunk(decoder: Record, memory: Bytes) -> int:
     if kind in (fields.HEADER, fields.RESTART):
         return _start(decoder, memory, kind, length)
     if kind == fields.SAMPLE_CHECKSUM:
-        return (
-            OK if length == CHECKSUM_SIZE and read(chunk, BODY_AT, 4) == decoder.sample_checksum else DAMAGED
-        )
+        return _require(chunk, length, CHECKSUM_SIZE, decoder.sample_checksum)
     if kind == fields.CLOSING:
         decoder.inside = False
-        return (
-            OK
-            if length == fields.CLOSING_BODY_SIZE and read(chunk, BODY_AT, 8) == decoder.position
-            else DAMAGED
-        )
-    return OK if FIRST_RESERVED <= kind <= LAST_RESERVED else UNSUPPORTED
+        return _require(chunk, length, fields.CLOSING_BODY_SIZE, decoder.position)
+    return OK if decoder.searching or FIRST_RESERVED <= kind <= LAST_RESERVED else UNSUPPORTED
 
 
 @helper

@@ -13,7 +13,7 @@ from llvmlite import binding
 
 from zerodelay.checks import one_of
 from zerodelay.errors import Error, InputError
-from zerodelay.export import lowering
+from zerodelay.export import lowering, soft_float
 from zerodelay.export.records import OPTIONS_NAME
 
 # All are little-endian, with IEEE arithmetic. The first processor of each is the default.
@@ -26,6 +26,7 @@ PROCESSORS = {
 }
 WASM_FEATURES = "+simd128,+bulk-memory,+nontrapping-fptoint,+sign-ext"
 WASM_STACK = 1 << 15
+SMALL_INLINING = 50  # LLVM's own threshold when it optimizes for size
 
 
 class Target(NamedTuple):
@@ -88,18 +89,26 @@ def _module(target: Target, machine: binding.TargetMachine, options: bytes) -> b
     )
 
 
+def _hide(module: binding.ModuleRef, but: Collection[str]) -> None:
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name not in but:
+            value.linkage = "internal"
+
+
 def _object(target: Target, options: bytes, names: Collection[str]) -> bytes:
     """The code of the functions named. No other symbol is visible."""
     module = _module(target, machine := _machine(target), options)
-    for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name not in names:
-            value.linkage = "internal"
+    # Only the back end calls the arithmetic, so the optimizer would drop it if it were hidden already.
+    _hide(module, [*names, *(soft_float.ARM_CALLS if target.triple.startswith("thumb") else ())])
     tuning = binding.create_pipeline_tuning_options(speed_level=3 if target.is_linux else 2)
     tuning.loop_unrolling = tuning.loop_interleaving = target.is_linux
     tuning.loop_vectorization, tuning.slp_vectorization = target.is_linux, False
+    if not target.is_linux:
+        tuning.inlining_threshold = SMALL_INLINING
     for _ in range(2):  # The first round inlines, and leaves much for the second to fold.
         passes = binding.create_pass_builder(machine, tuning)
         passes.getModulePassManager().run(module, passes)
+    _hide(module, names)
     return bytes(machine.emit_object(module))
 
 

@@ -10,6 +10,7 @@ from zerodelay.export.folder import export
 
 KINDS = {
     "fixed": (48_000, 2, "int16", {}),
+    "largest": (48_000, 2, "int16", {"bits": 8, "effort": "best"}),
     "bitrate": (16_000, 1, "int32", {"bitrate": 50_000, "subtype": "PCM_24", "restart_interval": 0.3}),
     "lossless": (
         44_100,

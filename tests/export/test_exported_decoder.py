@@ -12,7 +12,7 @@ from vectors import AUDIO_STREAMS, BROKEN, STREAMS, data_of, output_of
 
 import zerodelay as zd
 from zerodelay.bitstream.config import DTYPES
-from zerodelay.bitstream.container import SYNC
+from zerodelay.bitstream.container import SYNC, StreamWriter
 from zerodelay.export.interface import BAD_ARGUMENT, CUT_SHORT, DAMAGED, TOO_SMALL, UNSUPPORTED
 
 
@@ -76,6 +76,12 @@ def test_it_joins_late(library, rate):
         assert 0 < len(expected) <= 9000
         np.testing.assert_array_equal(library.decode(part, "int16", join=True, cuts=[5, 900]), expected)
         assert code_of(library.decode, part, "int16") in (DAMAGED, CUT_SHORT)
+
+
+def test_a_joiner_passes_over_chunks_that_it_does_not_know(library):
+    data = zd.encode(sound(90, 2), 48_000)
+    decoded = library.decode(StreamWriter().chunk(b"X", b"?") + data, "int16", join=True)
+    np.testing.assert_array_equal(decoded, zd.decode(data)[0])
 
 
 def test_joined_streams_follow_on_if_they_keep_their_form(library):

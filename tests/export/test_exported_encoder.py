@@ -9,7 +9,14 @@ import zerodelay as zd
 from zerodelay.core.output import converted
 from zerodelay.export.interface import BAD_ARGUMENT, BAD_SAMPLE, TOO_SMALL
 
-BUILDS = [("c", "fixed"), ("c", "bitrate"), ("c", "lossless"), ("wasm32", "fixed"), ("wasm32", "bitrate")]
+BUILDS = [
+    ("c", "fixed"),
+    ("c", "bitrate"),
+    ("c", "lossless"),
+    ("wasm32", "fixed"),
+    ("wasm32", "bitrate"),
+    ("wasm32", "largest"),
+]
 
 
 def by_python(library, calls):

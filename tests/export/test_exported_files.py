@@ -1,6 +1,7 @@
 """The command, and the header, module and examples that it writes."""
 
 import io
+import re
 import shutil
 import socket
 import subprocess
@@ -55,7 +56,7 @@ def test_the_library_has_no_state_and_calls_only_for_memory_and_arithmetic(built
 
 
 def test_the_module_is_at_most_150_kb(built):
-    for kind in "fixed", "bitrate":
+    for kind in "fixed", "bitrate", "largest":
         assert (built("wasm32", kind).folder / "zerodelay.wasm").stat().st_size <= 150_000
 
 
@@ -140,6 +141,9 @@ def test_the_command_builds_for_cortex_m_and_keeps_existing_files(tmp_path):
     archive = (tmp_path / "libzerodelay.a").read_bytes()
     assert archive[archive.index(b"\x7fELF") + 18] == 40  # The machine is Arm.
     assert b"\x1c\x01" in archive.partition(b"aeabi\0")[2][:80]  # Floats are passed in the FPU's registers.
+    if shutil.which("nm"):
+        listing = subprocess.check_output(["nm", "libzerodelay.a"], cwd=tmp_path, text=True)
+        assert re.findall(r"(\w) __aeabi_d(?:add|sub)", listing) == ["t"] * 4  # Each end has its own.
 
 
 @pytest.mark.parametrize(

@@ -53,12 +53,18 @@ def page(socket: ServerConnection, request: Request) -> Response | None:
     return Response(200, "OK", Headers(headers), body)
 
 
-if __name__ == "__main__":
-    port = int(sys.argv[1]) if sys.argv[1:] else 8000
-    coders()  # The first ones compile.
+def main(port: int) -> None:
     # Pages of other sites may not connect. Programs send no origin.
     origins = [None, *(Origin(f"http://{host}:{port}") for host in ("localhost", "127.0.0.1"))]
     with serve(echo, "127.0.0.1", port, origins=origins, compression=None, process_request=page) as server:
+        coders()  # The first ones compile.
         print(f"Open http://localhost:{port}", flush=True)
         with suppress(KeyboardInterrupt):
             server.serve_forever()
+
+
+if __name__ == "__main__":
+    try:
+        main(int(sys.argv[1]) if sys.argv[1:] else 8000)
+    except (OSError, ValueError, OverflowError) as error:
+        sys.exit(f"{error}; give a free port: python server.py PORT")

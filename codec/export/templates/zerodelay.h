@@ -12,9 +12,11 @@
  *
  *     ZdDecoder *decoder = malloc(zd_decoder_size(2));
  *     zd_decoder_init(decoder, zd_decoder_size(2), 0);
- *     for (int32_t at = 0, taken; at < size; at += taken) {
- *         if ((taken = zd_decoder_push(decoder, data + at, size - at)) < 0) break;
- *         while ((count = zd_decoder_pull(decoder, pcm, ZD_INT16, room)) > 0) play(pcm, count);
+ *     for (int32_t at = 0, result; at < size;) {
+ *         if ((result = zd_decoder_push(decoder, data + at, size - at)) < 0) return result;
+ *         at += result;
+ *         while ((result = zd_decoder_pull(decoder, pcm, ZD_INT16, room)) > 0) play(pcm, result);
+ *         if (result < 0) return result;
  *     }
  *
  * The library does not allocate, has no global state and does no I/O. You provide the memory of each
@@ -114,14 +116,15 @@ int32_t zd_decoder_init(ZdDecoder *decoder, int32_t size, int32_t join);
  * until those samples have been pulled. Any bytes at all are safe to give.
  *
  * An error in the stream is final, and every later call repeats it. To go on from the next restart point,
- * drop the bytes that caused it, and call zd_decoder_init with `join`. */
+ * call zd_decoder_init with `join`, and push the failed call's bytes again, all but the first. */
 int32_t zd_decoder_push(ZdDecoder *decoder, const uint8_t *data, int32_t size);
 
 /* Decodes whole frames into `pcm`, which has room for so many samples of a ZdFormat. Returns the samples
  * written, which is 0 when it needs more bytes. Full scale is the same level in each format. */
 int32_t zd_decoder_pull(ZdDecoder *decoder, void *pcm, int32_t format, int32_t room);
 
-/* Describes the stream. Its channels are 0 until a header or a restart point has come. */
+/* Describes the stream. Its channels are 0 until a header or a restart point has come. The stream chooses
+ * them and its rate, so check both before you play it. */
 int32_t zd_decoder_info(const ZdDecoder *decoder, ZdInfo *info);
 
 /* ZD_OK if the bytes pushed so far end a whole stream, and otherwise ZD_CUT_SHORT. It changes nothing. */

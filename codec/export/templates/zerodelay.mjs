@@ -33,10 +33,11 @@ function check(result) {
   return result;
 }
 
-export async function load(url = new URL("zerodelay.wasm", import.meta.url)) {
-  if (String(url).startsWith("file:")) {
+export async function load(place = new URL("zerodelay.wasm", import.meta.url)) {
+  const url = new URL(place, import.meta.url);
+  if (url.protocol === "file:") {
     const { readFile } = await import("node:fs/promises");
-    return WebAssembly.compile(await readFile(new URL(url)));
+    return WebAssembly.compile(await readFile(url));
   }
   const response = await fetch(url);
   if (!response.ok) throw new Error(`cannot fetch ${url}: status ${response.status}`);
