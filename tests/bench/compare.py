@@ -150,7 +150,7 @@ def draw(classes, results, path):
         for name, points in curves.items():
             delayed = name.split()[0] in ("WavPack", "Opus", "LC3plus")
             style = (
-                {"color": "black", "linewidth": 2.5, "linestyle": "--" if name == Variable.name else "-"}
+                {"color": "grey" if name == Variable.name else "black", "linewidth": 2.5}
                 if name.startswith("zerodelay")
                 else {"linestyle": ":" if delayed else "-"}
             )

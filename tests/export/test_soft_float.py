@@ -8,7 +8,10 @@ from zerodelay.export import soft_float
 
 @numba.njit
 def sums_and_differences(a, b):
-    return np.array([(soft_float.add(a[n], b[n]), soft_float.subtract(a[n], b[n])) for n in range(len(a))])
+    results = np.empty((len(a), 2), np.int64)
+    for n in range(len(a)):
+        results[n, 0], results[n, 1] = soft_float.add(a[n], b[n]), soft_float.subtract(a[n], b[n])
+    return results
 
 
 def test_it_rounds_as_ieee_does():
