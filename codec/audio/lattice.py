@@ -90,9 +90,10 @@ def adapt(lattice: Record, stages: int, sample: F32, scale: F32, boost: F32) -> 
     edge, prediction = _advance(lattice, 0, sample, weight, noise, (zeros, zeros, zeros - ONE))
     at = LANES
     while at < stages:
-        edge, share = _advance(lattice, at, sample, weight, noise, edge)
-        store(lattice.partial, at, load(lattice.partial, at) + prediction)
-        prediction, at = prediction + share, at + LANES
+        edge = _advance(lattice, at, sample, weight, noise, edge)[0]
+        partial = load(lattice.partial, at)  # A long lattice is short of throughput, so reuse this sum.
+        store(lattice.partial, at, partial + prediction)
+        prediction, at = prediction + partial[LANES - 1], at + LANES
     lattice.prediction = prediction
 
 
