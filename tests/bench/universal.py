@@ -117,7 +117,7 @@ def speed(_):
         row(count, "G.726, less a plain copy's time", f"{count / (busy - idle) / 1e6:.1f}")
         for mode in MODES:
             data = zd.encode(samples, 8000, mode=mode)
-            jobs = (lambda: zd.encode(samples, 8000, mode=mode), lambda: zd.decode(data))  # noqa: B023
+            jobs = (lambda: zd.encode(samples, 8000, mode=mode), lambda: zd.decode(data, workers=1))  # noqa: B023
             row(count, mode, *(f"{count / best_time(job) / 1e6:.1f}" for job in jobs))
 
 
