@@ -59,19 +59,20 @@ def most_frame_bytes(config: Config) -> int:
 
 
 def measure_block(data: Any, channels: int, group_bits: Sequence[int]) -> tuple[int, int, int]:
-    """A data block's frames, the size of its head and that of its payload, or zeros if they are out of range.
+    """A data block's frames, the size of its head, and that of its payload.
 
+    If the head is out of range or not whole, there are no frames, and its size is the bytes that tell which.
     At a variable rate `group_bits` is empty. `export` compiles this too, so it keeps to what Numba takes.
     """
     frames, head = varint.decode(data[:3])
     samples = frames * channels
     if not 0 < samples <= MAX_BLOCK_SAMPLES:
-        return 0, 0, 0
+        return 0, 3, 0
     if len(group_bits):
         return frames, head, size_in_groups(samples, group_bits)
     length, more = varint.decode(data[head : head + 3])
     if samples > length * MAX_SAMPLES_A_BYTE or length > samples * MAX_BYTES_A_SAMPLE:
-        return 0, 0, 0
+        return 0, head + 3, 0
     return frames, head + more, length
 
 

@@ -127,10 +127,10 @@ class Parser:
     def _data_block(self) -> Iterator[Piece]:
         if self._config is None:
             raise StreamError(self._foreign())
-        if not self._has(layout.BLOCK_HEAD_SIZE):
-            return
         bits = group_bits(self._config.levels) if self._config.levels else ()
         frames, head, length = layout.measure_block(self._buffer, self._config.channels, bits)
+        if not self._has(head):
+            return
         if not frames:
             raise StreamError("a data block's length is out of range")
         size = head + length + CHECKSUM.size

@@ -50,7 +50,7 @@ def by_ffmpeg(form, codec, samples=SAMPLES, rate=RATE, layout="stereo", tags=(),
         container.metadata.update(tags)
         stream = container.add_stream(codec, rate, options, layout=layout)
         if codec == "wavpack":
-            stream.format = "s16p"
+            stream.codec_context.format = "s16p"
         frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", layout)
         frame.sample_rate, frame.pts = rate, 0
         container.mux(stream.encode(frame) + stream.encode(None))

@@ -67,8 +67,11 @@ def test_no_stream_makes_a_ready_decoder_compile(rate):
 
 
 COUNT_ALLOCATIONS = """
-import numpy as np, zerodelay as zd
+import numba, numpy as np, zerodelay as zd
 from numba.core.runtime import rtsys
+
+numba.njit(lambda: np.empty(1))()
+assert rtsys.get_allocation_stats().alloc == 1
 
 def allocations(frames, **rate):
     samples = np.random.default_rng(0).integers(-999, 999, (frames, 2), np.int16)

@@ -32,7 +32,8 @@ def module_of(path):
     return ".".join(["zerodelay", *(part for part in parts if part not in ("codec", "__init__"))])
 
 
-SOURCES = {module_of(p): p for top in ("codec", "bitstream", "cli") for p in (ROOT / top).rglob("*.py")}
+FILES = [path for top in ("codec", "bitstream", "cli") for path in (ROOT / top).rglob("*.py")]
+SOURCES = {module_of(path): path for path in FILES if path.parent.name != "templates"}
 
 
 def imports(module):

@@ -162,7 +162,7 @@ def test_a_layout_survives(extension, layout, mask):
     assert encoded(riff(sound(500, mask.bit_count()), mask=mask))[0].channel_mask == mask
     assert call("decode", "a.zdc", "--format", extension) == []
     with av.open(f"a.{extension}") as container:
-        assert container.streams.audio[0].layout.name == layout
+        assert container.streams.audio[0].codec_context.layout.name == layout
     found, notes = encoded(Path(f"a.{extension}").read_bytes())
     assert (found.channel_mask, found.tags, notes) == (mask, {}, [])
 

@@ -101,6 +101,7 @@ def test_stdin_goes_to_stdout(files):
 def test_two_senders_are_mixed(files):
     for frequency, rate in (300, 16000), (1100, 48000):
         soundfile.write(f"{frequency}.wav", as_dtype(tone(3 * rate, frequency, 0.25, rate)), rate)
+        zd.PacketEncoder(rate, 1)  # A sender that had to compile would miss the other.
     with receiver("127.0.0.1:0", "-o", "out.flac", "--key", "key") as (process, port):
         for sender in [start("send", f"127.0.0.1:{port}", f"{f}.wav", "--key", "key") for f in (300, 1100)]:
             sender.communicate()
