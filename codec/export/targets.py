@@ -81,6 +81,7 @@ def _module(target: Target, machine: binding.TargetMachine, options: bytes) -> b
     """With the options in place. Pointers lose this machine's alignment, and so take the target's."""
     text = re.sub(r"(?m)^target .*", "", lowering.portable_ir())
     text = re.sub(r"(?m)(\b(?:load|store) ptr\b.*), align 8\b", r"\1", text)
+    text = text.replace("@sqrt(", "@llvm.sqrt.f64(")  # Older LLVMs would leave it to a library.
     escaped = "".join(f"\\{byte:02X}" for byte in options)
     defined = f'@{OPTIONS_NAME} = constant [{len(options)} x i8] c"{escaped}", align 64'
     text = re.sub(rf"(?m)^@{OPTIONS_NAME} = .*", lambda _: defined, text)
