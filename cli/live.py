@@ -64,7 +64,7 @@ def list_devices() -> None:
 @click.option(
     "--parity", type=int, metavar="N", help="One parity packet for each N; 0 for none.  [default: 8]"
 )
-@click.option("--restart-interval", type=float, metavar="SECONDS", help="Between restart points.")
+@flags.restart_option
 def send(
     target: Endpoint, file: str | None, key: str | None, insecure: bool, quiet: bool, **rest: Any
 ) -> None:

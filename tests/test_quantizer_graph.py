@@ -42,7 +42,7 @@ def test_draws_follow_exponential_weights(shape):
     onward, path, drawn = np.empty((len(graph.first), graph.width)), np.empty_like(graph.first), Counter()
     push_weights(graph, seen, 0.4, onward)
     for seed in np.arange(40_000, dtype=np.uint64):
-        draw_path(graph, seen, 0.4, onward, seed, path)
+        draw_path(graph, seen, 0.4, onward, seed, path, np.empty(graph.width))
         drawn[tuple(path)] += 1
     assert set(drawn) <= set(paths)
     assert chisquare([drawn[path] for path in paths], 40_000 * softmax(-0.4 * losses)).pvalue > 0.01

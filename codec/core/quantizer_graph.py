@@ -22,7 +22,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zerodelay.generator import random_uniform
-from zerodelay.intrinsics import on_stack
 from zerodelay.jit import helper, inline, kernel
 from zerodelay.vector import (
     LANE_NUMBERS,
@@ -36,8 +35,6 @@ from zerodelay.vector import (
     where_below,
 )
 
-MAX_WIDTH = 4096
-
 IMPOSSIBLE = -1e300
 """The log weight of a node from which no path leads on."""
 
@@ -48,7 +45,7 @@ class Graph(NamedTuple):
     grid: NDArray[np.float64]  # rising, then padding as far as the last band reaches
     points: int  # the grid's length without the padding
     first: NDArray[np.int64]  # one for each level, strictly rising
-    width: int  # a multiple of LANES, at most MAX_WIDTH
+    width: int  # a multiple of LANES, at most 4096
 
 
 class Histogram(NamedTuple):
@@ -149,6 +146,10 @@ def _draw_path(
     path: NDArray[np.int64],
     running: NDArray[np.float64],
 ) -> None:
+    """Fill `path` with the grid points of a quantizer drawn by the weights that `push_weights` left.
+
+    `running` is scratch, as long as the graph is wide.
+    """
     below = -1
     for level, first in enumerate(graph.first):
         for node in range(0, graph.width, LANES):
@@ -174,24 +175,11 @@ def draw_quantizer(
     onward: NDArray[np.float64],
     seed: np.uint64,
     path: NDArray[np.int64],
-    scratch: NDArray[np.float64],
+    running: NDArray[np.float64],
 ) -> None:
-    """Both, for other kernels. `scratch` is as long as the graph is wide."""
+    """Both, for other kernels."""
     _push_weights(graph, seen, rate, onward)
-    _draw_path(graph, seen, rate, onward, seed, path, scratch)
+    _draw_path(graph, seen, rate, onward, seed, path, running)
 
 
-push_weights = kernel(inspect.unwrap(_push_weights))
-
-
-@kernel
-def draw_path(
-    graph: Graph,
-    seen: Histogram,
-    rate: float,
-    onward: NDArray[np.float64],
-    seed: np.uint64,
-    path: NDArray[np.int64],
-) -> None:
-    """Fill `path` with the grid points of a quantizer drawn by the weights that `push_weights` left."""
-    _draw_path(graph, seen, rate, onward, seed, path, on_stack(MAX_WIDTH, np.float64)[: graph.width])
+push_weights, draw_path = kernel(inspect.unwrap(_push_weights)), kernel(inspect.unwrap(_draw_path))

@@ -1,7 +1,5 @@
 """Reads a configuration into a coder's parameters, by tables made from `bitstream`'s own layouts."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from zerodelay.audio.parameters import model_record
@@ -13,6 +11,7 @@ from zerodelay.bitstream.groups import group_bits
 from zerodelay.bitstream.packing import Bytes
 from zerodelay.export.fields import read, read_varint
 from zerodelay.export.interface import DAMAGED, OK, UNSUPPORTED, bytes_of
+from zerodelay.export.pcm import FULL_SCALES, SIZES
 from zerodelay.intrinsics import view
 from zerodelay.jit import helper
 
@@ -36,17 +35,13 @@ def _model_tables() -> tuple[np.ndarray, np.ndarray]:
     return np.array(fields, np.int16).reshape(len(VERSIONS), -1, 3), np.frombuffer(pool, np.int64)
 
 
-def _precisions(dtype: str, subtype: str) -> list[float]:
-    """The resolution under each goal, which with none is the step, and then the full scale."""
-    config = Config(1, 1, dtype, subtype)
-    return [*(replace(config, goal=goal).resolution for goal in (*GOALS, None)), config.full_scale]
+def _resolutions(dtype: str, subtype: str) -> list[float]:
+    """Under each goal, and then under none, where it is the step."""
+    return [Config(1, 1, dtype, subtype, goal=goal).resolution for goal in (*GOALS, None)]
 
 
 _FIELDS, _VALUES = _model_tables()
-_PRECISIONS = np.array(
-    [[_precisions(dtype, subtype) for subtype in SUBTYPES] for dtype in DTYPES], np.float32
-)
-_WIDTHS = np.array([8 * np.dtype(dtype).itemsize for dtype in DTYPES], np.uint8)
+_RESOLUTIONS = np.array([[_resolutions(dtype, each) for each in SUBTYPES] for dtype in DTYPES], np.float32)
 _GROUPS = [group_bits(levels) for levels in range(LEAST_LEVELS, MOST_LEVELS + 1)]
 _GROUP_BITS = np.array(sum(_GROUPS, ()), np.uint8)
 _GROUP_STARTS = np.cumsum([0, *map(len, _GROUPS)], dtype=np.int16)
@@ -110,7 +105,7 @@ def read_parameters(data: Bytes, found: Record) -> int:
         return DAMAGED
     if not _read_model(data, at, version, found.model):  # which also fails if any field before it did
         return DAMAGED
-    precisions = _PRECISIONS[dtype, subtype]
-    found.resolution, found.step, found.full_scale = precisions[goal], precisions[NO_GOAL], precisions[-1]
-    found.dtype, found.width, found.lossless = dtype, _WIDTHS[dtype], goal == LOSSLESS
+    found.resolution, found.step = _RESOLUTIONS[dtype, subtype, goal], _RESOLUTIONS[dtype, subtype, NO_GOAL]
+    found.dtype, found.width, found.full_scale = dtype, 8 * SIZES[dtype], FULL_SCALES[dtype]
+    found.lossless = goal == LOSSLESS
     return OK

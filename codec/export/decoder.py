@@ -56,9 +56,7 @@ def _decode(decoder: Record, memory: Bytes, frames: int) -> None:
 def _hand_over(decoder: Record, samples: Samples, dtype: int, output: Bytes) -> None:
     """Round as the source was, then scale to `dtype`."""
     found = decoder.parameters
-    native = (output if dtype == found.dtype else decoder.converted[:])[
-        : len(samples) * pcm.SIZES[found.dtype]
-    ]
+    native = output if dtype == found.dtype else decoder.converted[: len(samples) * pcm.SIZES[found.dtype]]
     pcm.store(samples, found.step, found.dtype, native)
     if found.lossless:
         decoder.sample_checksum = pcm.checksum(native, found.dtype, decoder.sample_checksum)

@@ -5,6 +5,7 @@ import inspect
 import numpy as np
 
 from zerodelay.audio.records import Record
+from zerodelay.audio.variable.source import lies_on
 from zerodelay.bitstream.config import DTYPES, FULL_SCALE
 from zerodelay.bitstream.packing import Bytes
 from zerodelay.core import output
@@ -74,6 +75,6 @@ def acceptable(pcm: Bytes, parameters: Record, scratch: Samples) -> bool:
     for at in range(0, len(pcm), SLICE * size):
         load(pcm[at:], parameters.dtype, 1.0, scratch)
         for sample in scratch[: (len(pcm) - at) // size]:
-            if not abs(sample) <= MAX_SAMPLE or (grid and np.rint(sample / grid) * grid != sample):
+            if not abs(sample) <= MAX_SAMPLE or (grid and not lies_on(sample, grid)):
                 return False
     return True

@@ -41,5 +41,5 @@ class Weights:
     def draw(self, seed: np.uint64) -> Path:
         """The grid points of a quantizer drawn by weight."""
         path = np.empty_like(self._pushed[0].first)
-        draw_path(*self._pushed, seed, path)
+        draw_path(*self._pushed, seed, path, np.empty(self._pushed[0].width))
         return path

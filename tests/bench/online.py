@@ -127,9 +127,10 @@ def draw_general(nodes, edges, path, repeats):
 
 @numba.njit
 def draw_banded(graph, seen, onward, path, repeats):
+    running = np.empty(graph.width)
     for seed in range(repeats):
         quantizer_graph.push_weights(graph, seen, 1.0, onward)
-        quantizer_graph.draw_path(graph, seen, 1.0, onward, np.uint64(seed), path)
+        quantizer_graph.draw_path(graph, seen, 1.0, onward, np.uint64(seed), path, running)
 
 
 def banded():

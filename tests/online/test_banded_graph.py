@@ -24,6 +24,6 @@ def test_both_kernels_draw_each_code_point_equally_often(shape, rate):
     push_weights(graph, seen, rate, onward)
     np.testing.assert_allclose(softmax(onward[0]), wanted[0, : graph.width], atol=1e-8)
     for seed in np.arange(10_000, dtype=np.uint64):
-        draw_path(graph, seen, rate, onward, seed, path)
+        draw_path(graph, seen, rate, onward, seed, path, np.empty(graph.width))
         drawn[range(len(path)), path] += 1
     assert (abs(drawn - 10_000 * wanted) <= 5 * np.sqrt(10_000 * wanted) + 2 * (wanted > 0)).all()

@@ -7,7 +7,7 @@ source on that grid stays on it, and comes back exactly at a step of one.
 import numpy as np
 
 from zerodelay.audio.predictor import QUIETEST_FLOAT
-from zerodelay.audio.records import F32, Record, exponent_of, record
+from zerodelay.audio.records import F32, Record, exponent_of, power_of_two, record
 from zerodelay.jit import helper, inline
 
 QUANTIZER = record(
@@ -71,7 +71,7 @@ def prepare(quantizer: Record, parameters: Record) -> None:
 def set_step(quantizer: Record, shift: int, level: int) -> None:
     """The step is 1, 2, 3, 5, 7, 11, 15 or more times the grid. Odd ones waste least."""
     quantizer.shift, quantizer.level = max(0, min(shift, MAX_SHIFT)), max(0, min(level, MAX_LEVEL))
-    quantizer.grid = quantizer.finest * from_half_octaves(2 * quantizer.shift)
+    quantizer.grid = quantizer.finest * power_of_two(quantizer.shift)
     step = quantizer.grid * (2 * from_half_octaves(quantizer.level) - 1)
     quantizer.step = min(max(step, quantizer.least_step), 2.0**50)
     quantizer.inverse_step, quantizer.rounder = 1 / quantizer.step, quantizer.grid * (3 * 2.0**51)

@@ -8,7 +8,7 @@ and then an index or the sample verbatim.
 import numpy as np
 
 from zerodelay.audio import predictor, scale_factor
-from zerodelay.audio.records import F32, ZERO, Memory, Record
+from zerodelay.audio.records import F32, ZERO, Memory, Record, power_of_two
 from zerodelay.audio.variable import entropy, quantizer, source
 from zerodelay.audio.variable.entropy import STEP_ROW, Context
 from zerodelay.audio.variable.quantizer import from_half_octaves, to_half_octaves
@@ -61,7 +61,7 @@ def _choose(channel: Record, wanted: float, predicted: float) -> tuple[int, int,
     if notes.overdrawn or (notes.zero_run >= notes.hangover if active else wanted == 0):
         return MUTE, 0, 0
     shift = source.wanted_shift(notes, uniform, active)
-    grid = uniform.finest * from_half_octaves(2 * shift)
+    grid = uniform.finest * power_of_two(shift)
     set_step(channel, shift, source.wanted_level(notes, grid, 0, False))
     if not active:  # It becomes the offset.
         return -2 - shift, USUAL_SCALE, 0

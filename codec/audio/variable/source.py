@@ -40,7 +40,7 @@ def prepare(source: Record, parameters: Record) -> None:
 
 
 @inline
-def _lies_on(sample: float, grid: float) -> bool:
+def lies_on(sample: float, grid: float) -> bool:
     return bool(np.rint(sample / grid) * grid == sample)
 
 
@@ -49,7 +49,7 @@ def watch(source: Record, quantizer: Record, active: bool, sample: float) -> Non
     source.zero_run = (source.zero_run + 1) * (sample == 0)
     if rarely(source.zero_run >= source.hangover if active else sample != 0):
         source.stating |= not source.overdrawn
-    while source.grid > quantizer.finest and not _lies_on(sample, source.grid):
+    while source.grid > quantizer.finest and not lies_on(sample, source.grid):
         source.grid /= 2
         source.stating |= source.grid < quantizer.grid and not source.overdrawn
 
